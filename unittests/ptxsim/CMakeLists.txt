@@ -40,3 +40,5 @@ set_target_properties(ptxsim PROPERTIES
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map
   CXX_VISIBILITY_PRESET default
   VISIBILITY_INLINES_HIDDEN ON)
+
+add_subdirectory(tests)
