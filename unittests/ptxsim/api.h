@@ -4,17 +4,34 @@
 #include <cstddef>
 #include <cstdint>
 
-#define PTXSIM_RESULTS(X)                                                                                              \
-  X(SUCCESS, 0)                                                                                                        \
-  X(ERROR_INVALID_VALUE, 1)                                                                                            \
-  X(ERROR_OUT_OF_MEMORY, 2)                                                                                            \
-  X(ERROR_NOT_INITIALIZED, 3) X(ERROR_DEINITIALIZED, 4) X(ERROR_NO_DEVICE, 100) X(ERROR_INVALID_DEVICE, 101)           \
-      X(ERROR_INVALID_IMAGE, 200) X(ERROR_INVALID_CONTEXT, 201) X(ERROR_NO_BINARY_FOR_GPU, 209)                        \
-          X(ERROR_INVALID_PTX, 218) X(ERROR_JIT_COMPILER_NOT_FOUND, 221) X(ERROR_UNSUPPORTED_PTX_VERSION, 222)         \
-              X(ERROR_JIT_COMPILATION_DISABLED, 223) X(ERROR_INVALID_HANDLE, 400) X(ERROR_NOT_FOUND, 500)              \
-                  X(ERROR_NOT_READY, 600) X(ERROR_ILLEGAL_ADDRESS, 700) X(ERROR_LAUNCH_OUT_OF_RESOURCES, 701)          \
-                      X(ERROR_LAUNCH_TIMEOUT, 702) X(ERROR_CONTEXT_IS_DESTROYED, 709) X(ERROR_MISALIGNED_ADDRESS, 716) \
-                          X(ERROR_LAUNCH_FAILED, 719) X(ERROR_NOT_SUPPORTED, 801) X(ERROR_UNKNOWN, 999)
+// clang-format off
+#define PTXSIM_RESULTS(X) \
+  X(SUCCESS, 0) \
+  X(ERROR_INVALID_VALUE, 1) \
+  X(ERROR_OUT_OF_MEMORY, 2) \
+  X(ERROR_NOT_INITIALIZED, 3) \
+  X(ERROR_DEINITIALIZED, 4) \
+  X(ERROR_NO_DEVICE, 100) \
+  X(ERROR_INVALID_DEVICE, 101) \
+  X(ERROR_INVALID_IMAGE, 200) \
+  X(ERROR_INVALID_CONTEXT, 201) \
+  X(ERROR_NO_BINARY_FOR_GPU, 209) \
+  X(ERROR_INVALID_PTX, 218) \
+  X(ERROR_JIT_COMPILER_NOT_FOUND, 221) \
+  X(ERROR_UNSUPPORTED_PTX_VERSION, 222) \
+  X(ERROR_JIT_COMPILATION_DISABLED, 223) \
+  X(ERROR_INVALID_HANDLE, 400) \
+  X(ERROR_NOT_FOUND, 500) \
+  X(ERROR_NOT_READY, 600) \
+  X(ERROR_ILLEGAL_ADDRESS, 700) \
+  X(ERROR_LAUNCH_OUT_OF_RESOURCES, 701) \
+  X(ERROR_LAUNCH_TIMEOUT, 702) \
+  X(ERROR_CONTEXT_IS_DESTROYED, 709) \
+  X(ERROR_MISALIGNED_ADDRESS, 716) \
+  X(ERROR_LAUNCH_FAILED, 719) \
+  X(ERROR_NOT_SUPPORTED, 801) \
+  X(ERROR_UNKNOWN, 999)
+// clang-format on
 
 enum CUresult : int {
 #define PTXSIM_ENUMERATOR(name, code) CUDA_##name = (code),

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <ranges>
 
 namespace ptxsim {
 namespace {
@@ -58,13 +59,13 @@ std::optional<KernelBuilder::RegisterName> KernelBuilder::find_register(std::str
   const std::size_t stem = name.find_last_not_of("0123456789") + 1;
   std::uint64_t number = all_bits;
   std::from_chars(name.data() + stem, name.data() + name.size(), number);
-  for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
-    if (const auto known = scope->registers.find(name); known != scope->registers.end())
+  for (Scope &scope : std::views::reverse(scopes_)) {
+    if (const auto known = scope.registers.find(name); known != scope.registers.end())
       return known->second;
     // A member of a family gets its slot on first use, since compilers declare more than they need.
-    const auto family = scope->families.find(name.substr(0, stem));
-    if (family != scope->families.end() && number < family->second.count)
-      return scope->registers[name] = {temporary(), family->second.bits};
+    const auto family = scope.families.find(name.substr(0, stem));
+    if (family != scope.families.end() && number < family->second.count)
+      return scope.registers[name] = {temporary(), family->second.bits};
   }
   return std::nullopt;
 }

@@ -2,6 +2,7 @@
 #include "tests/fixture.h"
 #include "tests/programs/cases.h"
 
+#include <array>
 #include <bit>
 #include <cmath>
 #include <fstream>
@@ -20,6 +21,39 @@ protected:
       GTEST_SKIP() << compiler << " or a library that it needs was not found when the build was configured";
     ASSERT_EQ(try_load({std::istreambuf_iterator<char>(file), {}}), CUDA_SUCCESS) << error_log;
   }
+
+  /// Runs a kernel on random pairs, and expects answers within a relative `tolerance` of the host's.
+  template <class T, class Host>
+  void compare(const char *kernel, Host host, double low, double high, double tolerance) {
+    std::vector<T> pairs(2 * pair_count);
+    for (T &value : pairs)
+      value = random_value<T>(low, high);
+    const std::vector<T> answers = transform(function(kernel), pairs, {1, pair_count});
+    for (std::size_t i = 0; i < pairs.size(); i += 2) {
+      const auto expected = static_cast<T>(host(pairs[i], pairs[i + 1]));
+      const double error = std::abs(static_cast<double>(answers[i]) / static_cast<double>(expected) - 1);
+      ASSERT_TRUE(answers[i] == expected || error < tolerance)
+          << kernel << " of " << +pairs[i] << " and " << +pairs[i + 1] << " is " << +answers[i] << ", not "
+          << +expected;
+    }
+  }
+
+  template <class Host> void compare_closely(const std::string &name, Host host, double low, double high) {
+    compare<f32>((name + "_f32").c_str(), host, low, high, 8 * 0x1p-23);
+    compare<f64>((name + "_f64").c_str(), host, low, high, 8 * 0x1p-52);
+  }
+
+private:
+  template <class T> T random_value(double low, double high) {
+    if constexpr (std::is_integral_v<T>)
+      return static_cast<T>(random_());
+    // Half of the values are drawn towards the middle of the range, where most functions take other paths.
+    const double scale = random_() % 2 ? 1 : std::pow(high - low, -std::uniform_real_distribution()(random_));
+    return static_cast<T>(std::midpoint(low, high) +
+                          std::uniform_real_distribution(-0.5, 0.5)(random_) * (high - low) * scale);
+  }
+
+  std::mt19937_64 random_{1}; // NOLINT(bugprone-random-generator-seed): a failure must repeat.
 };
 
 class Nvcc : public Compiled {
@@ -42,59 +76,22 @@ protected:
     Compiled::SetUp();
     load_output_of(GetParam());
   }
-
-  /// Runs a kernel on random pairs, and expects answers within a relative `tolerance` of the host's.
-  template <class T, class Host>
-  void compare(const char *kernel, Host host, double low, double high, double tolerance) {
-    std::vector<T> pairs(2 * pair_count);
-    for (T &value : pairs)
-      value = random_value<T>(low, high);
-    const std::vector<T> answers = transform(function(kernel), pairs, {1, pair_count});
-    for (std::size_t i = 0; i < pairs.size(); i += 2) {
-      const auto expected = static_cast<T>(host(pairs[i], pairs[i + 1]));
-      const double error = std::abs(static_cast<double>(answers[i]) / static_cast<double>(expected) - 1);
-      ASSERT_TRUE(answers[i] == expected || error < tolerance)
-          << kernel << " of " << +pairs[i] << " and " << +pairs[i + 1] << " is " << +answers[i] << ", not "
-          << +expected;
-    }
-  }
-
-private:
-  template <class T> T random_value(double low, double high) {
-    if constexpr (std::is_integral_v<T>)
-      return static_cast<T>(random_());
-    // Half of the values are drawn towards the middle of the range, where most functions take other paths.
-    const double scale = random_() % 2 ? 1 : std::pow(high - low, -std::uniform_real_distribution()(random_));
-    return static_cast<T>(std::midpoint(low, high) +
-                          std::uniform_real_distribution(-0.5, 0.5)(random_) * (high - low) * scale);
-  }
-
-  std::mt19937_64 random_{1}; // NOLINT(bugprone-random-generator-seed): a failure must repeat.
 };
 
 INSTANTIATE_TEST_SUITE_P(, EitherCompiler, testing::Values("nvcc", "clang"),
                          [](const auto &test) { return test.param; });
 
-TEST_P(EitherCompiler, ArithmeticMatchesTheHostExactly) {
-#define COMPARE(name, T, expression)                                                                                   \
+#define COMPARE_EXACTLY(name, T, expression)                                                                           \
   compare<T>(#name, [](T a, [[maybe_unused]] T b) { return expression; }, -1000, 1000, 0);
-  EXACT_CASES(COMPARE)
-#undef COMPARE
-}
+#define COMPARE_CLOSELY(function, arguments, low, high)                                                                \
+  compare_closely(                                                                                                     \
+      #function, [](long double a, [[maybe_unused]] long double b) { return std::function arguments; }, low, high);
 
-TEST_P(EitherCompiler, MathFunctionsAreWithinAFewUlps){
-#define COMPARE(function, arguments, low, high)                                                                        \
-  {                                                                                                                    \
-    const auto host = [](long double a, [[maybe_unused]] long double b) { return std::function arguments; };           \
-    compare<f32>(#function "_f32", host, low, high, 8 * 0x1p-23);                                                      \
-    compare<f64>(#function "_f64", host, low, high, 8 * 0x1p-52);                                                      \
-  }
-    MATH_CASES(COMPARE)
-  if (GetParam() == std::string_view("clang")) {
-    LIBCLC_MATH_CASES(COMPARE)
-  }
-#undef COMPARE
-}
+TEST_P(EitherCompiler, ArithmeticMatchesTheHostExactly) { EXACT_CASES(COMPARE_EXACTLY); }
+
+TEST_P(EitherCompiler, MathFunctionsAreWithinAFewUlps) { MATH_CASES(COMPARE_CLOSELY); }
+
+TEST_F(Clang, TrigonometryAndPowersAreWithinAFewUlps) { LIBCLC_MATH_CASES(COMPARE_CLOSELY); }
 
 TEST_F(Clang, NarrowAtomicsGoThroughCompareAndSwap) {
   EXPECT_EQ(transform<u8>(function("narrow_atomics"), {0, 0, 0, 0}, {2, 200}), (std::vector<u8>{200, 200, 199, 0}));
