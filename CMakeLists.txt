@@ -1,0 +1,54 @@
+cmake_minimum_required(VERSION 3.25)
+project(ravel VERSION 0.1.0 DESCRIPTION "A JIT kernel compiler for nested data" LANGUAGES C CXX)
+
+option(RAVEL_BUILD_TESTS "Build the tests and the PTX simulator" ${PROJECT_IS_TOP_LEVEL})
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+add_compile_options(-Wall -Wextra)
+
+find_package(fmt 9 REQUIRED)
+find_package(TBB REQUIRED)
+find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/speedups.cmake)
+endif()
+
+# Each folder of the library is an object library, so that the links between them show which may use which.
+function(ravel_add_layer name)
+  add_library(${name} OBJECT ${ARGN})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(${name} PUBLIC fmt::fmt-header-only)
+  target_compile_options(${name} PRIVATE -ffp-contract=off -ffunction-sections -fno-semantic-interposition)
+  set_target_properties(${name} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+endfunction()
+
+add_subdirectory(lib)
+add_subdirectory(kernels-ir)
+add_subdirectory(jit)
+
+# LLVM is linked in statically and hidden, so that a process may hold another LLVM too.
+add_library(ravel SHARED)
+add_library(ravel::ravel ALIAS ravel)
+target_link_libraries(ravel PRIVATE ravel-lib ravel-kernels-ir ravel-jit)
+target_include_directories(ravel PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(ravel PUBLIC cxx_std_20)
+target_link_options(ravel PRIVATE
+  LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map
+  LINKER:--gc-sections LINKER:--as-needed LINKER:-z,defs LINKER:-z,nodelete)
+set_target_properties(ravel PROPERTIES
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+
+if(RAVEL_BUILD_TESTS)
+  find_package(GTest REQUIRED)
+  include(GoogleTest)
+  enable_testing()
+  add_subdirectory(unittests)
+endif()

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <ravel/detail/reflect.h>
+#include <ravel/error.h>
+
+#include <memory>
+#include <type_traits>
+
+namespace ravel {
+
+class Array;
+
+namespace detail {
+struct ArrayData;
+}
+
+/// A scalar argument whose value is compiled into the kernel.
+template <detail::Number T> struct Constant {
+  T value;
+};
+
+template <detail::Number T> Constant<T> constant(T value) { return {value}; }
+
+/// A borrowed reference to any data that Ravel can describe: a C++ object, an `Array`, or a `Constant`.
+class Argument {
+public:
+  template <class T>
+    requires(!std::is_same_v<std::remove_cvref_t<T>, Argument>)
+  Argument(T &&value) : read_only_(std::is_const_v<std::remove_reference_t<T>>) {
+    using Plain = std::remove_cvref_t<T>;
+    if constexpr (std::is_same_v<Plain, Array>) {
+      array_ = &value.data();
+      layout_ = &value.layout_tree();
+    } else if constexpr (detail::is_instance<Plain, Constant>) {
+      layout_ = &detail::host_layout<decltype(value.value)>();
+      object_ = std::addressof(value.value);
+      is_constant_ = true;
+    } else {
+      layout_ = &detail::host_layout<Plain>();
+      object_ = std::addressof(value);
+    }
+  }
+
+  Type type() const { return detail::type_of(*layout_); }
+  bool is_read_only() const { return read_only_; }
+  bool is_constant() const { return is_constant_; }
+
+  const detail::LayoutNode &layout_tree() const { return *layout_; }
+  /// The C++ object, or null for an `Array`.
+  const void *object() const { return object_; }
+  const detail::ArrayData *array() const { return array_; }
+
+private:
+  const detail::LayoutNode *layout_ = nullptr;
+  const void *object_ = nullptr;
+  const detail::ArrayData *array_ = nullptr;
+  bool read_only_;
+  bool is_constant_ = false;
+};
+
+/// The type that kernels see for a C++ type.
+template <class T> Type type_of() { return detail::type_of(detail::host_layout<T>()); }
+
+/// One diagnostic for each leaf that is not a bitstype, used or not, with paths that start at `name`.
+RAVEL_API std::vector<Diagnostic> validate(Type type, std::string_view name = "value");
+
+template <class T> std::vector<Diagnostic> validate(std::string_view name = "value") {
+  return validate(type_of<T>(), name);
+}
+
+} // namespace ravel

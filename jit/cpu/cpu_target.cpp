@@ -1,0 +1,107 @@
+#include "jit/cpu/cpu.h"
+#include "jit/lower/codegen.h"
+
+#include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/Module.h>
+#include <llvm/TargetParser/Host.h>
+
+#include <fmt/format.h>
+
+namespace ravel::jit {
+namespace {
+
+llvm::Value *parameter(Builder &b, int position) { return b.GetInsertBlock()->getParent()->getArg(position); }
+
+class CpuHooks final : public TargetHooks {
+public:
+  explicit CpuHooks(Target target) : register_bytes_(register_bytes(target)) {}
+
+  llvm::Function *declare_task(llvm::Module &module, const std::string &name) const override {
+    Builder b(module.getContext());
+    auto *type =
+        llvm::FunctionType::get(b.getVoidTy(), {b.getPtrTy(), b.getInt64Ty(), b.getInt64Ty(), b.getInt64Ty()}, false);
+    llvm::Function *task = llvm::Function::Create(type, llvm::Function::ExternalLinkage, name, module);
+    // Some processors' defaults split 512-bit vectors, which would also break calls to the vector math library.
+    for (const char *attribute : {"prefer-vector-width", "min-legal-vector-width"})
+      task->addFnAttr(attribute, std::to_string(8 * register_bytes_));
+    task->addFnAttr("probe-stack", "inline-asm");
+    return task;
+  }
+
+  llvm::Value *word_address(Builder &b, int index) const override {
+    return b.CreateConstGEP1_64(b.getInt64Ty(), parameter(b, 0), index);
+  }
+  unsigned address_space() const override { return 0; }
+  llvm::SyncScope::ID atomic_scope(llvm::LLVMContext & /*context*/) const override { return llvm::SyncScope::System; }
+
+  /// Scalars and short vectors are padded to a register, so that one implementation gives every result.
+  llvm::Value *math(Builder &b, std::string_view name, llvm::ArrayRef<llvm::Value *> operands) const override {
+    if (name == "fmod") // exact, so libm's serves
+      return b.CreateFRem(operands[0], operands[1]);
+    llvm::Type *element = operands[0]->getType()->getScalarType();
+    const int per_register = 8 * register_bytes_ / static_cast<int>(element->getScalarSizeInBits());
+    llvm::Type *whole = llvm::FixedVectorType::get(element, per_register);
+    const char isa = register_bytes_ == 64 ? 'e' : register_bytes_ == 32 ? 'd' : 'b';
+    llvm::FunctionCallee function = b.GetInsertBlock()->getModule()->getOrInsertFunction(
+        fmt::format("_ZGV{}N{}{}_{}{}", isa, per_register, std::string(operands.size(), 'v'), name,
+                    element->isFloatTy() ? "f" : ""),
+        llvm::FunctionType::get(whole, std::vector(operands.size(), whole), false));
+
+    const auto *vector = llvm::dyn_cast<llvm::FixedVectorType>(operands[0]->getType());
+    const int lanes = vector ? static_cast<int>(vector->getNumElements()) : 1;
+    llvm::SmallVector<llvm::Value *> results;
+    for (int first = 0; first < lanes; first += per_register) {
+      llvm::SmallVector<int> taken;
+      for (int i = 0; i < per_register; ++i)
+        taken.push_back((first + i) % lanes);
+      llvm::SmallVector<llvm::Value *> arguments;
+      for (llvm::Value *operand : operands)
+        arguments.push_back(vector ? b.CreateShuffleVector(operand, taken)
+                                   : b.CreateVectorSplat(per_register, operand));
+      llvm::CallInst *call = b.CreateCall(function, arguments);
+      call->setDoesNotAccessMemory();
+      call->setDoesNotThrow();
+      results.push_back(call);
+    }
+    if (!vector)
+      return b.CreateExtractElement(results.front(), std::uint64_t{0});
+    return results.size() > 1 ? llvm::concatenateVectors(b, results)
+                              : b.CreateShuffleVector(results.front(), llvm::createSequentialMask(0, lanes, 0));
+  }
+
+  Share share(Builder &b, llvm::Value * /*count*/, bool /*ordered*/) const override {
+    return {parameter(b, 1), parameter(b, 2), nullptr};
+  }
+
+  int group_size() const override { return 1; }
+  llvm::Value *position_in_group(Builder &b) const override { return b.getInt32(0); }
+  llvm::Value *group_number(Builder &b) const override { return parameter(b, 3); }
+  llvm::Value *exchange(Builder & /*b*/, llvm::Value *value, int /*distance*/) const override { return value; }
+
+  bool allows_packed_data() const override { return true; }
+  bool atomic_add_flushes_subnormals() const override { return false; }
+
+private:
+  int register_bytes_;
+};
+
+Machine machine_for(Isa isa) {
+  constexpr const char *triple = "x86_64-unknown-linux-gnu";
+  if (isa != Isa::native)
+    return {triple, isa == Isa::avx512 ? "x86-64-v4" : isa == Isa::avx2 ? "x86-64-v3" : "x86-64-v2", ""};
+  static const auto *const host = [] {
+    std::vector<std::string> features;
+    for (const auto &feature : llvm::sys::getHostCPUFeatures())
+      features.push_back((feature.second ? "+" : "-") + feature.first().str());
+    return new Machine{triple, llvm::sys::getHostCPUName().str(), fmt::format("{}", fmt::join(features, ","))};
+  }();
+  return *host;
+}
+
+} // namespace
+
+std::string generate_for_cpu(const Program &program, Output output) {
+  return generate(program, CpuHooks(program.target), machine_for(program.target.isa), output);
+}
+
+} // namespace ravel::jit

@@ -1,0 +1,116 @@
+#include "jit/cuda/architectures.h"
+#include "jit/cuda/cuda.h"
+#include "jit/cuda/math_library.h"
+#include "jit/lower/codegen.h"
+
+#include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/IR/Module.h>
+
+#include <fmt/format.h>
+
+namespace ravel::jit {
+namespace {
+
+namespace Intrinsic = llvm::Intrinsic;
+
+constexpr unsigned global_memory = 1;
+
+/// Widened first, since a product of two may pass 2^32.
+llvm::Value *special_register(Builder &b, Intrinsic::ID which) {
+  return b.CreateZExt(b.CreateIntrinsic(which, {}), b.getInt64Ty());
+}
+
+llvm::Value *thread_number(Builder &b) {
+  llvm::Value *block = special_register(b, Intrinsic::nvvm_read_ptx_sreg_ctaid_x);
+  llvm::Value *first = b.CreateMul(block, special_register(b, Intrinsic::nvvm_read_ptx_sreg_ntid_x));
+  return b.CreateAdd(first, special_register(b, Intrinsic::nvvm_read_ptx_sreg_tid_x));
+}
+
+class CudaHooks final : public TargetHooks {
+public:
+  explicit CudaHooks(const Program &program) : program_(program) {}
+
+  llvm::Function *declare_task(llvm::Module &module, const std::string &name) const override {
+    Builder b(module.getContext());
+    llvm::Function *task = llvm::Function::Create(llvm::FunctionType::get(b.getVoidTy(), {b.getPtrTy()}, false),
+                                                  llvm::Function::ExternalLinkage, name, module);
+    task->setCallingConv(llvm::CallingConv::PTX_Kernel);
+    task->addFnAttr("nvvm.maxntid", std::to_string(block_size));
+    const int words = spills_inputs(program_) ? program_.first_input() + 1 : program_.word_count();
+    task->addParamAttr(0,
+                       llvm::Attribute::getWithByValType(b.getContext(), llvm::ArrayType::get(b.getInt64Ty(), words)));
+    task->addParamAttr(0, llvm::Attribute::getWithAlignment(b.getContext(), llvm::Align(8)));
+    return task;
+  }
+
+  llvm::Value *word_address(Builder &b, int index) const override {
+    llvm::Value *words = b.GetInsertBlock()->getParent()->getArg(0);
+    if (const int first = program_.first_input(); index >= first && spills_inputs(program_)) {
+      words = b.CreateAlignedLoad(b.getPtrTy(global_memory), b.CreateConstGEP1_64(b.getInt64Ty(), words, first),
+                                  llvm::Align(8));
+      index -= first;
+    }
+    return b.CreateConstGEP1_64(b.getInt64Ty(), words, index);
+  }
+
+  unsigned address_space() const override { return global_memory; }
+  llvm::SyncScope::ID atomic_scope(llvm::LLVMContext &context) const override {
+    return context.getOrInsertSyncScopeID("device");
+  }
+
+  llvm::Value *math(Builder &b, std::string_view name, llvm::ArrayRef<llvm::Value *> operands) const override {
+    llvm::Type *type = operands[0]->getType();
+    const std::string mangled =
+        fmt::format("_Z{}{}{}", name.size(), name, std::string(operands.size(), type->isFloatTy() ? 'f' : 'd'));
+    return b.CreateCall(b.GetInsertBlock()->getModule()->getOrInsertFunction(
+                            mangled, llvm::FunctionType::get(type, std::vector(operands.size(), type), false)),
+                        operands);
+  }
+
+  Share share(Builder &b, llvm::Value *count, bool ordered) const override {
+    llvm::Value *blocks = special_register(b, Intrinsic::nvvm_read_ptx_sreg_nctaid_x);
+    llvm::Value *threads = b.CreateMul(blocks, special_register(b, Intrinsic::nvvm_read_ptx_sreg_ntid_x));
+    if (!ordered)
+      return {thread_number(b), count, threads};
+    llvm::Value *each = b.CreateUDiv(b.CreateAdd(count, b.CreateSub(threads, b.getInt64(1))), threads);
+    llvm::Value *first = b.CreateMul(thread_number(b), each);
+    return {first, b.CreateBinaryIntrinsic(Intrinsic::smin, b.CreateAdd(first, each), count), b.getInt64(1)};
+  }
+
+  int group_size() const override { return warp_size; }
+  llvm::Value *position_in_group(Builder &b) const override {
+    return b.CreateAnd(b.CreateIntrinsic(Intrinsic::nvvm_read_ptx_sreg_tid_x, {}), warp_size - 1);
+  }
+  llvm::Value *group_number(Builder &b) const override { return b.CreateUDiv(thread_number(b), b.getInt64(warp_size)); }
+
+  /// A shuffle moves 32 bits.
+  llvm::Value *exchange(Builder &b, llvm::Value *value, int distance) const override {
+    llvm::IntegerType *bits = b.getIntNTy(value->getType()->getScalarSizeInBits());
+    llvm::Value *own = b.CreateZExt(b.CreateBitCast(value, bits), b.getInt64Ty());
+    llvm::Value *other = b.getInt64(0);
+    for (unsigned shift = 0; shift < bits->getBitWidth(); shift += 32) {
+      llvm::Value *half = b.CreateTrunc(b.CreateLShr(own, shift), b.getInt32Ty());
+      half = b.CreateIntrinsic(Intrinsic::nvvm_shfl_sync_bfly_i32,
+                               {b.getInt32(~0U), half, b.getInt32(distance), b.getInt32(warp_size - 1)});
+      other = b.CreateOr(b.CreateShl(b.CreateZExt(half, b.getInt64Ty()), shift), other);
+    }
+    return b.CreateBitCast(b.CreateTrunc(other, bits), value->getType());
+  }
+
+  bool allows_packed_data() const override { return false; }
+  bool atomic_add_flushes_subnormals() const override { return true; }
+
+private:
+  const Program &program_;
+};
+
+} // namespace
+
+std::string generate_for_cuda(const Program &program, Output output) {
+  const Architecture architecture = architecture_for(program.target.sm);
+  const Machine machine{"nvptx64-nvidia-cuda", fmt::format("sm_{}", architecture.sm),
+                        fmt::format("+ptx{}", architecture.ptx)};
+  return generate(program, CudaHooks(program), machine, output, inline_math_library);
+}
+
+} // namespace ravel::jit

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "jit/lower/output.h"
+#include "jit/program.h"
+
+#include <memory>
+#include <memory_resource>
+
+namespace ravel::jit {
+
+using Words = std::pmr::vector<std::int64_t>;
+
+struct Launch {
+  Device device;
+  Words &words; ///< with the inputs filled in
+  /// The caller is about to read what the kernel wrote, or its result.
+  bool waits;
+  /// It depends on earlier asynchronous launches, so their failures are its own.
+  bool uses_device_arrays;
+};
+
+/// A program compiled for its target.
+class Executable {
+public:
+  virtual ~Executable() = default;
+
+  /// Gives the leaves of the result, and throws if a check fails.
+  virtual std::vector<std::int64_t> run(const Launch &launch) const = 0;
+  /// Compiles it again, for reading.
+  virtual std::string text(Output output) const = 0;
+};
+
+/// How one target runs the tasks of one launch. A task reads the words as they are when it is started.
+class TaskRunner {
+public:
+  virtual ~TaskRunner() = default;
+
+  virtual void run_serial(int task) = 0;
+  /// Runs the combining task too, if the loop has one.
+  virtual void run_parallel(int task, const LoopShape &shape, std::int64_t units) = 0;
+  /// After all tasks so far.
+  virtual std::span<const std::int64_t> frame() = 0;
+  /// Whether a failure has been seen yet. It does not wait.
+  virtual bool has_failed() const = 0;
+};
+
+/// Runs the host's part of a kernel: the control flow around its parallel loops. It stops early at a failure.
+std::vector<std::int64_t> run_schedule(const Program &program, Words &words, TaskRunner &runner);
+
+} // namespace ravel::jit

@@ -1,0 +1,214 @@
+#include "jit/launch/signature.h"
+
+#include "jit/cpu/cpu.h"
+#include "jit/cuda/cuda.h"
+#include "jit/launch/inputs.h"
+#include "kernels-ir/pipeline.h"
+#include "lib/diagnostics.h"
+#include "lib/scratch.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace ravel::jit {
+namespace {
+
+/// Past this many, a launch with new answers takes the variant that assumes nothing.
+constexpr std::size_t most_variants = 8;
+
+std::vector<LeafUse> borrowed_leaves(const Usage &usage, std::span<const Argument> arguments) {
+  std::vector<LeafUse> uses;
+  for (const auto &[leaf, use] : usage.leaves)
+    if (!goes_by_value(arguments[leaf.argument].type()))
+      uses.push_back({leaf.argument, leaf.node, use.written});
+  return uses;
+}
+
+/// The site that tells where a node's memory is, if it has any.
+const Site &site_of(const LayoutNode &node) { return node.is_leaf() ? node.site : node.start.site; }
+
+} // namespace
+
+/// What one launch has found out about its arguments.
+struct Signature::Call {
+  explicit Call(std::span<const Argument> arguments) {
+    data.reserve(arguments.size());
+    for (const Argument &argument : arguments)
+      data.emplace_back(argument);
+  }
+
+  Scratch<2048> scratch;
+  std::pmr::vector<Data> data{&scratch};
+  Words inputs{&scratch};
+  /// To the analysis's questions, then whether each stride is 1.
+  std::pmr::vector<std::uint8_t> answers{&scratch};
+  std::map<Path, Path> same_as;
+};
+
+Signature::Signature(Function tidied, std::span<const Argument> arguments, Target target, const Options &options,
+                     std::atomic<std::size_t> &compilations)
+    : traced_(std::make_shared<Function>(std::move(tidied))), target_(target), options_(options),
+      compilations_(compilations), analysis_(prepare(*traced_)),
+      staging_(plan_staging(analysis_.usage, arguments, target)),
+      stages_any_(std::ranges::any_of(staging_, [](const auto &plan) { return plan.has_value(); })),
+      borrowed_leaves_(borrowed_leaves(analysis_.usage, arguments)), overlaps_(borrowed_leaves_) {
+  for (int i = 0; i < std::ssize(arguments); ++i) {
+    types_.push_back(arguments[i].type());
+    const std::vector<bool> &reached = analysis_.usage.reached[i];
+    if (reached.empty() || staging_[i])
+      continue;
+    for_each_node(arguments[i].layout_tree(), [&](const LayoutNode &node) {
+      if (!reached[node.number])
+        return;
+      if (is_device_array(arguments[i]) && site_of(node).slot >= 0)
+        in_arrays_.push_back({i, &node});
+      for (int axis = 0; axis < std::ssize(node.strides) && !node.nested; ++axis)
+        if (node.strides[axis].source != Word::Source::constant)
+          strides_.push_back({{i, &node}, axis});
+    });
+  }
+}
+
+Result Signature::launch(Device device, std::span<const Argument> arguments) {
+  Call call(arguments);
+  check_memory_spaces(call, device);
+  examine(call);
+  const Variant &variant = *variant_for(call);
+  const Program &program = *variant.program;
+
+  std::optional<Staging> staging;
+  std::pmr::vector<Data> placed(&call.scratch);
+  if (stages_any_) {
+    staging.emplace(staging_, analysis_, call.data, call.inputs, call.same_as, device.memory());
+    for (int i = 0; i < std::ssize(arguments); ++i)
+      placed.push_back(staging_[i] ? staging->on_device(i) : call.data[i]);
+  }
+  // The inputs that were examined come first, and the rest are addresses in the data where it is now.
+  Words words(program.word_count(), &call.scratch);
+  const auto rest = std::ranges::copy(call.inputs, words.begin() + program.first_input()).out;
+  read_inputs(std::span(program.function.inputs).subspan(call.inputs.size()), staging ? placed : call.data,
+              {rest, words.end()});
+
+  const std::optional<Type> &result_type = program.function.result_type;
+  std::vector<std::int64_t> result =
+      variant.executable->run({device, words, staging || result_type, !in_arrays_.empty()});
+  if (staging)
+    staging->write_back();
+  return result_type ? Result(*result_type, std::move(result)) : Result();
+}
+
+std::shared_ptr<const Variant> Signature::specialize(std::span<const Argument> arguments) {
+  Call call(arguments);
+  examine(call);
+  return variant_for(call);
+}
+
+void Signature::check_memory_spaces(const Call &call, Device device) const {
+  std::vector<Diagnostic> faults;
+  for (const Path &path : in_arrays_)
+    if (const MemorySpace &space = call.data[path.argument].space_of(site_of(*path.node)); &space != &device.memory())
+      faults.push_back(
+          about(path, {.fault = Fault::memory_space,
+                       .reason = fmt::format("is on {}, but the kernel is launched on {}", space.name(), device.name()),
+                       .advice = "move it there with ravel::to"}));
+  throw_all(std::move(faults));
+}
+
+void Signature::examine(Call &call) const {
+  const Function &function = analysis_.function;
+  std::vector<Diagnostic> faults;
+  for (int i = 0; i < std::ssize(call.data); ++i)
+    if (call.data[i].layout().needs_structure_check)
+      for (Diagnostic &fault : check_structure(call.data[i], function.parameters[i]))
+        faults.emplace_back(std::move(fault)).argument = i + 1;
+  throw_all(std::move(faults));
+
+  call.inputs.resize(function.inputs.size());
+  read_inputs(function.inputs, call.data, call.inputs);
+  find_aliases(call);
+  call.answers.reserve(analysis_.question_count() + strides_.size());
+  call.answers.resize(analysis_.question_count());
+  analysis_.answer(call.inputs, call.answers);
+  for (const auto &[array, axis] : strides_)
+    call.answers.push_back(call.data[array.argument].stride(*array.node, call.data[array.argument].root(), axis) == 1);
+}
+
+void Signature::find_aliases(Call &call) const {
+  const auto path_of = [&](int use) { return Path{borrowed_leaves_[use].argument, borrowed_leaves_[use].leaf}; };
+  const std::vector<Overlap> overlaps = overlaps_.find(call.data);
+  for (const Overlap &overlap : overlaps) {
+    const bool first_is_written = borrowed_leaves_[overlap.first].written;
+    const Path written = path_of(first_is_written ? overlap.first : overlap.second);
+    const Path other = path_of(first_is_written ? overlap.second : overlap.first);
+    if (overlap.very_same && analysis_.may_share_memory(written, other, call.inputs))
+      continue;
+    const std::string other_path = analysis_.function.text_of(other);
+    Diagnostic fault{
+        .fault = Fault::overlap,
+        .reason =
+            written == other ? "has elements that share memory"
+            : overlap.very_same
+                ? fmt::format("is the same memory as {}, and iterations touch more than their own index", other_path)
+                : fmt::format("shares memory with {}", other_path),
+        .advice = written == other ? "write to an array with no stride of 0 and no repeated rows"
+                                   : "pass a copy of one of them",
+        .other_path = other_path,
+        .use = "written"};
+    throw Error(located(about(written, std::move(fault)), analysis_.usage.leaves.at(written).where));
+  }
+  // Each written leaf is paired with all of its twins, so the first written one of a set can stand for it.
+  for (const Overlap &overlap : overlaps)
+    for (const auto &[leaf, owner] :
+         {std::pair(overlap.first, overlap.second), std::pair(overlap.second, overlap.first)})
+      if (borrowed_leaves_[owner].written && (!borrowed_leaves_[leaf].written || owner < leaf)) {
+        Path &stand_in = call.same_as.try_emplace(path_of(leaf), path_of(owner)).first->second;
+        stand_in = std::min(stand_in, path_of(owner));
+      }
+}
+
+const std::shared_ptr<const Variant> &Signature::variant_for(Call &call) {
+  const auto find = [&] {
+    return std::ranges::find_if(variants_, [&](const Compiled &each) {
+      return std::ranges::equal(each.answers, call.answers) && each.same_as == call.same_as;
+    });
+  };
+  const std::lock_guard lock(mutex_);
+  auto found = find();
+  if (found == variants_.end() && variants_.size() >= most_variants) {
+    std::ranges::fill(call.answers, 0);
+    found = find();
+  }
+  if (found != variants_.end())
+    return found->variant;
+  variants_.push_back({{call.answers.begin(), call.answers.end()}, call.same_as, compile(call)});
+  ++compilations_;
+  return variants_.back().variant;
+}
+
+std::shared_ptr<const Variant> Signature::compile(const Call &call) const {
+  Placement placement{{}, {}, call.same_as, options_.bounds_checks};
+  for (int i = 0; i < std::ssize(call.data); ++i)
+    placement.layouts.push_back(staging_[i] ? staging_[i]->layout : &call.data[i].layout());
+  for (std::size_t i = 0; i < strides_.size(); ++i)
+    if (const auto &[array, axis] = strides_[i]; call.answers[analysis_.question_count() + i] != 0)
+      placement.layouts[array.argument] =
+          &with_unit_stride(*placement.layouts[array.argument], array.node->number, axis);
+  for (const auto &[leaf, use] : analysis_.usage.leaves)
+    if (use.written || call.same_as.contains(leaf))
+      placement.written.insert(leaf);
+
+  const auto program = std::make_shared<const Program>(
+      ir::specialize(analysis_.function, analysis_.assumptions(call.answers), placement, target_, options_), types_,
+      target_, options_);
+  return std::make_shared<Variant>(
+      Variant{traced_, program, target_.is_gpu() ? compile_for_cuda(program) : compile_for_cpu(program)});
+}
+
+Diagnostic Signature::about(const Path &path, Diagnostic diagnostic) const {
+  diagnostic.argument = path.argument + 1;
+  diagnostic.path = analysis_.function.text_of(path);
+  return diagnostic;
+}
+
+} // namespace ravel::jit

@@ -1,0 +1,63 @@
+#pragma once
+
+// Host data that a target cannot work on in place is packed into columns, and what was written is copied back.
+
+#include "kernels-ir/launch_analysis.h"
+#include "lib/allocation.h"
+
+#include <ravel/device.h>
+
+namespace ravel::jit {
+
+using namespace ir;
+
+/// By argument: the layout of its staged copy, which has only what the kernel uses, or nothing if it is used in place.
+using StagingPlans = std::vector<std::optional<Plan>>;
+
+StagingPlans plan_staging(const Usage &usage, std::span<const Argument> arguments, Target target);
+
+/// Whether any of an argument's buffers is on a GPU.
+bool is_device_array(const Argument &argument);
+
+/// The staged copies of one launch. They share one block, so that each direction is one transfer.
+class Staging {
+public:
+  /// Packs and uploads.
+  Staging(const StagingPlans &plans, const LaunchAnalysis &analysis, std::span<const Data> arguments,
+          std::span<const std::int64_t> inputs, const std::map<Path, Path> &same_as, MemorySpace &space);
+
+  /// The staged copy of an argument, with the addresses that the kernel sees.
+  Data on_device(int argument);
+  /// Downloads the written leaves and copies them into the arguments.
+  void write_back() const;
+
+private:
+  /// In the order of the block, so that what goes up and what comes down are each contiguous.
+  enum class Traffic : std::uint8_t { up, both, down };
+
+  struct Copy {
+    Census census;
+    std::vector<std::int64_t> host_slots;
+    std::vector<std::int64_t> device_slots;
+  };
+
+  void classify_leaves(const LaunchAnalysis &analysis, std::span<const std::int64_t> inputs);
+  void allocate();
+  Path owner_of(const Path &leaf) const;
+  Path path_of(int argument, int number) const;
+  Traffic traffic_of(const Path &node) const;
+  Data on_host(int argument) const;
+
+  const StagingPlans &plans_;
+  const Usage &usage_;
+  std::span<const Data> arguments_;
+  const std::map<Path, Path> &same_as_;
+  MemorySpace &space_;
+  std::vector<Copy> copies_;
+  std::map<Path, Traffic> traffic_; ///< of leaves that own their column; offsets only go up
+  std::shared_ptr<void> host_block_;
+  std::shared_ptr<void> device_block_;
+  std::array<std::int64_t, 3> ends_{}; ///< of each kind of traffic in the block
+};
+
+} // namespace ravel::jit

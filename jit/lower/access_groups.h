@@ -1,0 +1,25 @@
+#pragma once
+
+#include "kernels-ir/analysis/lanes.h"
+
+namespace ravel::jit {
+
+/// The reads, or the writes, of one block that go to neighbouring fields of the same structs, and may be done
+/// together: reads where the first one stands, and writes where the last one does.
+class AccessGroups {
+public:
+  /// There are none without lanes.
+  AccessGroups(const ir::Function &function, const ir::Block &block, const ir::Lanes *lanes);
+
+  /// In program order; null for an access that is uniform, contiguous or scattered.
+  const std::vector<ir::Id> *group_of(ir::Id access) const;
+
+private:
+  std::vector<std::vector<ir::Id>> groups_;
+  std::unordered_map<ir::Id, std::size_t> numbers_;
+};
+
+/// Whether the lanes of an access lie one right after another.
+bool is_contiguous(const ir::Op &access, const ir::Lanes &lanes);
+
+} // namespace ravel::jit

@@ -1,0 +1,132 @@
+#include "jit/lower/arithmetic.h"
+
+#include "lib/diagnostics.h"
+
+namespace ravel::jit {
+namespace {
+
+namespace Intrinsic = llvm::Intrinsic;
+using Operands = llvm::ArrayRef<llvm::Value *>;
+
+[[noreturn]] void cannot_lower(Code code, Scalar type) {
+  fail(Fault::internal, "cannot lower '" + std::string(info(code).name) + "' on " + std::string(name_of(type)));
+}
+
+llvm::Value *on_floats(Builder &b, const TargetHooks &hooks, Code code, Scalar type, Operands x) {
+  const auto intrinsic = [&](Intrinsic::ID id) { return b.CreateIntrinsic(id, {x[0]->getType()}, x); };
+  switch (code) {
+  case Code::add: return b.CreateFAdd(x[0], x[1]);
+  case Code::sub: return b.CreateFSub(x[0], x[1]);
+  case Code::mul: return b.CreateFMul(x[0], x[1]);
+  case Code::div: return b.CreateFDiv(x[0], x[1]);
+  case Code::rem: return hooks.math(b, "fmod", x); // a GPU's frem is not exact
+  case Code::neg: return b.CreateFNeg(x[0]);
+  case Code::min: return intrinsic(Intrinsic::minimum);
+  case Code::max: return intrinsic(Intrinsic::maximum);
+  case Code::fmin: return intrinsic(Intrinsic::minimumnum);
+  case Code::fmax: return intrinsic(Intrinsic::maximumnum);
+  case Code::copysign: return intrinsic(Intrinsic::copysign);
+  case Code::abs: return intrinsic(Intrinsic::fabs);
+  case Code::sqrt: return intrinsic(Intrinsic::sqrt);
+  case Code::floor: return intrinsic(Intrinsic::floor);
+  case Code::ceil: return intrinsic(Intrinsic::ceil);
+  case Code::trunc: return intrinsic(Intrinsic::trunc);
+  case Code::round: return intrinsic(Intrinsic::roundeven);
+  case Code::fma: return intrinsic(Intrinsic::fma);
+  case Code::eq: return b.CreateFCmpOEQ(x[0], x[1]);
+  case Code::ne: return b.CreateFCmpUNE(x[0], x[1]);
+  case Code::lt: return b.CreateFCmpOLT(x[0], x[1]);
+  case Code::le: return b.CreateFCmpOLE(x[0], x[1]);
+  default: cannot_lower(code, type);
+  }
+}
+
+/// The processor traps on x / 0 and on the minimum over -1, and idle lanes may hold either.
+llvm::Value *divide(Builder &b, Code code, bool has_sign, llvm::Value *a, llvm::Value *divisor) {
+  const auto number = [&](std::int64_t value) { return llvm::ConstantInt::getSigned(a->getType(), value); };
+  llvm::Value *traps = b.CreateICmpEQ(divisor, number(0));
+  if (!has_sign) {
+    llvm::Value *safe = b.CreateSelect(traps, number(1), divisor);
+    return code == Code::div ? b.CreateUDiv(a, safe) : b.CreateURem(a, safe);
+  }
+  llvm::Value *negates = b.CreateICmpEQ(divisor, number(-1));
+  llvm::Value *safe = b.CreateSelect(b.CreateOr(traps, negates), number(1), divisor);
+  return code == Code::div ? b.CreateSelect(negates, b.CreateNeg(a), b.CreateSDiv(a, safe)) : b.CreateSRem(a, safe);
+}
+
+llvm::Value *shift(Builder &b, Code code, Scalar type, llvm::Value *a, llvm::Value *count) {
+  llvm::Value *last = llvm::ConstantInt::get(a->getType(), bits_of(type) - 1);
+  llvm::Value *is_past = b.CreateICmpUGT(count, last);
+  if (code == Code::shr && is_signed(type))
+    return b.CreateAShr(a, b.CreateSelect(is_past, last, count));
+  count = b.CreateAnd(count, last);
+  return b.CreateSelect(is_past, llvm::Constant::getNullValue(a->getType()),
+                        code == Code::shl ? b.CreateShl(a, count) : b.CreateLShr(a, count));
+}
+
+llvm::Value *on_integers(Builder &b, Code code, Scalar type, Operands x) {
+  const bool has_sign = is_signed(type);
+  switch (code) {
+  case Code::add: return b.CreateAdd(x[0], x[1]);
+  case Code::sub: return b.CreateSub(x[0], x[1]);
+  case Code::mul: return b.CreateMul(x[0], x[1]);
+  case Code::div:
+  case Code::rem: return divide(b, code, has_sign, x[0], x[1]);
+  case Code::bit_and: return b.CreateAnd(x[0], x[1]);
+  case Code::bit_or: return b.CreateOr(x[0], x[1]);
+  case Code::bit_xor: return b.CreateXor(x[0], x[1]);
+  case Code::shl:
+  case Code::shr: return shift(b, code, type, x[0], x[1]);
+  case Code::min: return b.CreateBinaryIntrinsic(has_sign ? Intrinsic::smin : Intrinsic::umin, x[0], x[1]);
+  case Code::max: return b.CreateBinaryIntrinsic(has_sign ? Intrinsic::smax : Intrinsic::umax, x[0], x[1]);
+  case Code::neg: return b.CreateNeg(x[0]);
+  case Code::abs: return b.CreateBinaryIntrinsic(Intrinsic::abs, x[0], b.getFalse());
+  case Code::eq: return b.CreateICmpEQ(x[0], x[1]);
+  case Code::ne: return b.CreateICmpNE(x[0], x[1]);
+  case Code::lt: return has_sign ? b.CreateICmpSLT(x[0], x[1]) : b.CreateICmpULT(x[0], x[1]);
+  case Code::le: return has_sign ? b.CreateICmpSLE(x[0], x[1]) : b.CreateICmpULE(x[0], x[1]);
+  default: cannot_lower(code, type);
+  }
+}
+
+llvm::Value *convert(Builder &b, Scalar to, Scalar from, llvm::Value *x) {
+  llvm::Type *type = x->getType()->getWithNewType(register_type(b.getContext(), to));
+  llvm::Value *zero = llvm::Constant::getNullValue(x->getType());
+  if (to == Scalar::boolean)
+    return is_float(from) ? b.CreateFCmpUNE(x, zero) : b.CreateICmpNE(x, zero);
+  if (is_float(from) && is_float(to))
+    return b.CreateFPCast(x, type);
+  if (is_float(from))
+    return b.CreateIntrinsic(is_signed(to) ? Intrinsic::fptosi_sat : Intrinsic::fptoui_sat, {type, x->getType()}, {x});
+  if (is_float(to))
+    return is_signed(from) ? b.CreateSIToFP(x, type) : b.CreateUIToFP(x, type);
+  return b.CreateIntCast(x, type, is_signed(from));
+}
+
+} // namespace
+
+llvm::Type *register_type(llvm::LLVMContext &context, Scalar type, int width) {
+  llvm::Type *scalar = type == Scalar::f32 ? llvm::Type::getFloatTy(context)
+                       : type == Scalar::f64
+                           ? llvm::Type::getDoubleTy(context)
+                           : llvm::Type::getIntNTy(context, type == Scalar::boolean ? 1 : bits_of(type));
+  return width == 1 ? scalar : llvm::FixedVectorType::get(scalar, width);
+}
+
+llvm::Constant *constant_of(llvm::LLVMContext &context, Scalar type, std::int64_t word) {
+  llvm::Type *scalar = register_type(context, type);
+  const llvm::APInt bits = llvm::APInt(64, word).trunc(scalar->getScalarSizeInBits());
+  if (is_float(type))
+    return llvm::ConstantFP::get(context, llvm::APFloat(scalar->getFltSemantics(), bits));
+  return llvm::ConstantInt::get(context, bits);
+}
+
+llvm::Value *arithmetic(Builder &b, const TargetHooks &hooks, Code code, Scalar type, Scalar operand_type, Operands x) {
+  if (code == Code::select)
+    return b.CreateSelect(x[0], x[1], x[2]);
+  if (code == Code::cast)
+    return convert(b, type, operand_type, x[0]);
+  return is_float(operand_type) ? on_floats(b, hooks, code, operand_type, x) : on_integers(b, code, operand_type, x);
+}
+
+} // namespace ravel::jit

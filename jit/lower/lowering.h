@@ -1,0 +1,143 @@
+#pragma once
+
+// Lowers one task to LLVM IR, for every target. A loop across vector lanes and plain scalar code go the same way:
+// values that are the same in all lanes stay scalars, and control flow that lanes disagree on becomes a mask.
+// The parts are in task.cpp, control_flow.cpp, reductions.cpp and memory_access.cpp.
+
+#include "jit/lower/access_groups.h"
+#include "jit/lower/arithmetic.h"
+#include "kernels-ir/analysis/lanes.h"
+
+#include <unordered_map>
+
+namespace ravel::jit {
+
+/// Adds a function for each task of the program.
+void lower(const Program &program, const TargetHooks &hooks, llvm::Module &module);
+
+class Lowering {
+public:
+  Lowering(const Program &program, const TargetHooks &hooks, llvm::Function &function);
+
+  void emit_task(const Task &task);
+
+private:
+  using Emit = llvm::function_ref<void()>;
+
+  struct OpenLoop {
+    const Op *op;
+    llvm::BasicBlock *next;
+    llvm::BasicBlock *exit;
+    // Only where lanes diverge: those that have not left the loop, and those that are still in this iteration.
+    llvm::AllocaInst *alive = nullptr;
+    llvm::AllocaInst *active = nullptr;
+  };
+
+  /// A reduction's result so far, for one thread or for each lane.
+  struct Accumulator {
+    Id reduction;
+    std::vector<llvm::AllocaInst *> values;
+    llvm::AllocaInst *has_value = nullptr; ///< null if it always has one
+  };
+  using Accumulators = std::vector<Accumulator>;
+
+  // task.cpp
+  void emit_share(const Op &loop, Id id);
+  void emit_partials(const Op &loop, const Accumulators &totals);
+  void emit_combination(const Task &task);
+  void emit_exports(const Task &task);
+  void skip_after_failure();
+  llvm::Value *word(int index, Scalar type = Scalar::i64);
+  llvm::Value *word_at(HeaderWord table, llvm::Value *index);
+  llvm::Value *load_word(llvm::Value *address, Scalar type);
+  void store_word(llvm::Value *address, llvm::Value *value, Scalar type);
+
+  // lowering.cpp
+  void emit(Id id, const Op &op);
+  void emit_check(Id id, const Op &op);
+  llvm::Value *scalar(Id id);
+  llvm::Value *vector(Id id);
+  llvm::Value *value(Id id, bool as_vector) { return as_vector ? vector(id) : scalar(id); }
+  bool is_uniform(Id id) const { return !lanes_ || lanes_->is_uniform(id); }
+  bool is_varying(Id id) const { return lanes_ && lanes_->spread(id) == Spread::varying; }
+  int width() const { return lanes_ ? lanes_->width() : 1; }
+  llvm::Type *type_of(Scalar type, int lanes = 1) { return register_type(b_.getContext(), type, lanes); }
+  llvm::AllocaInst *local(llvm::Type *type);
+  llvm::Value *load(llvm::AllocaInst *local) { return b_.CreateLoad(local->getAllocatedType(), local); }
+  /// Stores to the lanes of the current mask.
+  void blend(llvm::AllocaInst *local, llvm::Value *value);
+  llvm::Value *lane_numbers(Scalar type);
+
+  // control_flow.cpp
+  void emit_block(const Block &block);
+  void emit_if(const Op &op);
+  void emit_loop(const Op &op);
+  void emit_exit(const Op &op);
+  void emit_iteration(const Op &loop);
+  /// Runs iterations [begin, end) of a parallel loop's last axis, `width()` at a time.
+  void emit_lane_loop(const Op &loop, llvm::Value *begin, llvm::Value *end, Emit after_each);
+  /// `for (i = begin; i < end; i = body(i))`, which gives the last i.
+  llvm::Value *count(llvm::Value *begin, llvm::Value *end, llvm::function_ref<llvm::Value *(llvm::Value *)> body);
+  /// Runs `body` if a scalar holds, or with a vector as the mask. Unless it is `harmless`, only if some lane is on.
+  void guarded(llvm::Value *condition, bool harmless, Emit body);
+  /// Whether it is cheaper to run these operations with no lane on than to branch around them.
+  bool is_harmless(std::span<const Id> ops) const;
+  llvm::Value *both(llvm::Value *a, llvm::Value *b) { return a && b ? b_.CreateAnd(a, b) : a ? a : b; }
+  llvm::Value *current_mask();
+  llvm::Value *mask_bits(llvm::Value *mask);
+  llvm::Value *any(llvm::Value *mask);
+  llvm::BasicBlock *new_block();
+  void continue_at(llvm::BasicBlock *block);
+
+  // reductions.cpp
+  /// Calls `run` to emit a parallel loop's iterations, with what they contribute going to `totals`.
+  void across_lanes(const Op &loop, int lanes, const Accumulators &totals,
+                    llvm::function_ref<void(Emit after_each)> run);
+  void emit_inner_parallel(Id id, const Op &loop);
+  Accumulators new_accumulators(const Op &loop);
+  Accumulators variables_of(const Op &loop);
+  void reset(const Accumulator &accumulator);
+  /// `present` is null, or says which lanes have a value.
+  void accumulate(const Accumulator &into, const std::vector<llvm::Value *> &values, llvm::Value *present);
+  void fold(const Accumulator &accumulator, int size, llvm::Value *position,
+            llvm::function_ref<llvm::Value *(llvm::Value *, int)> exchange);
+  void fold_lanes_into(const Accumulator &total, const Accumulator &lanes);
+  void fold_group(const Accumulators &totals, Emit in_first_thread);
+  /// Combines a folded accumulator's first lane into a scalar one.
+  void add_to(const Accumulator &total, const Accumulator &folded);
+  /// A failed check in `body` leaves only `body`.
+  void despite_failure(Emit body);
+
+  // memory_access.cpp
+  void emit_access(Id id, const Op &op, const AccessGroups &groups);
+  void emit_read(Id id, const Op &op);
+  void emit_write(const Op &op);
+  bool emit_group(const std::vector<Id> &members);
+  void emit_atomic(const Op &op);
+  void emit_scalar_atomic(const Op &op, llvm::Value *address, llvm::Value *operand);
+  llvm::Value *address(const Op &op, bool for_each_lane);
+  llvm::Align alignment(Scalar type) const;
+  /// Memory holds a bool as a byte.
+  llvm::Value *to_memory(llvm::Value *value, Scalar type);
+  llvm::Value *from_memory(llvm::Value *value, Scalar type);
+  llvm::Type *memory_type(Scalar type, int lanes) {
+    return type_of(type == Scalar::boolean ? Scalar::u8 : type, lanes);
+  }
+
+  const Program &program_;
+  const Function &f_;
+  const TargetHooks &hooks_;
+  llvm::Function &function_;
+  Builder b_;
+  /// By operation: a scalar unless the value is varying, and a variable's local.
+  std::vector<llvm::Value *> values_;
+  std::unordered_map<Id, llvm::Value *> declared_under_; ///< the mask where each variable was declared
+  const Lanes *lanes_ = nullptr;                         ///< null in scalar code
+  /// Null if all lanes are on. Outside harmless code, at least one is.
+  llvm::Value *mask_ = nullptr;
+  std::vector<OpenLoop> loops_;
+  std::unordered_map<Id, Accumulator> accumulators_; ///< where each reduction's contributions go
+  llvm::BasicBlock *after_failure_ = nullptr;
+};
+
+} // namespace ravel::jit

@@ -1,0 +1,178 @@
+// A task's entry: what it takes from the frame, its share of a parallel loop, and what it leaves behind.
+
+#include "jit/lower/lowering.h"
+
+namespace ravel::jit {
+
+void lower(const Program &program, const TargetHooks &hooks, llvm::Module &module) {
+  for (int task = 0; task < std::ssize(program.schedule.tasks); ++task) {
+    llvm::Function *function = hooks.declare_task(module, task_name(task));
+    function->setDoesNotThrow();
+    Lowering(program, hooks, *function).emit_task(program.schedule.tasks[task]);
+  }
+}
+
+void Lowering::emit_task(const Task &task) {
+  const Schedule &schedule = program_.schedule;
+  llvm::BasicBlock *end = after_failure_ = new_block();
+  for (const Id id : task.imports) {
+    const Op &op = f_[id];
+    values_[id] = op.code == Code::index
+                      ? word(header_words + schedule.host_indices.at(id))
+                      : load_word(word_at(frame_word, b_.getInt64(schedule.frame_slots.at(id))), op.type);
+    if (op.code == Code::variable) {
+      llvm::AllocaInst *variable = local(type_of(op.type));
+      b_.CreateStore(std::exchange(values_[id], variable), variable);
+    }
+  }
+  if (task.kind == Task::Kind::serial)
+    skip_after_failure();
+  emit_block(task.ops);
+  switch (task.kind) {
+  case Task::Kind::serial: emit_exports(task); break;
+  case Task::Kind::parallel: emit_share(f_[task.loop], task.loop); break;
+  case Task::Kind::combine: emit_combination(task); break;
+  }
+  continue_at(end);
+  b_.CreateRetVoid();
+}
+
+/// On a GPU the host does not wait between tasks, so each one looks for itself.
+void Lowering::skip_after_failure() {
+  const Schedule &schedule = program_.schedule;
+  const bool runs_first = function_.getName() == task_name(0) && schedule.steps.front().task == 0;
+  if (!program_.target.is_gpu() || !schedule.can_fail || runs_first)
+    return;
+  llvm::LoadInst *check =
+      b_.CreateAlignedLoad(b_.getInt64Ty(), word_at(failure_word, b_.getInt64(0)), llvm::Align(8), true);
+  llvm::BasicBlock *goes_on = new_block();
+  b_.CreateCondBr(b_.CreateIsNull(check), goes_on, after_failure_);
+  b_.SetInsertPoint(goes_on);
+}
+
+void Lowering::emit_share(const Op &loop, Id id) {
+  const LoopShape &shape = program_.loops.at(id);
+  const Block &body = loop.blocks[0];
+  const Accumulators totals = new_accumulators(loop);
+  const TargetHooks::Share share = hooks_.share(b_, word(count_word), shape.ordered);
+  llvm::Value *length = scalar(loop.extents().back());
+  const auto smaller = [&](llvm::Value *a, llvm::Value *b) {
+    return b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, a, b);
+  };
+  const auto items = [&](llvm::Value *units) { return b_.CreateMul(units, b_.getInt64(shape.width)); };
+  llvm::Value *units_per_row =
+      b_.CreateUDiv(b_.CreateAdd(length, b_.getInt64(shape.width - 1)), b_.getInt64(shape.width));
+
+  // Sets the indices of the outer axes, and gives the unit's position along the last.
+  const auto enter_row = [&](llvm::Value *unit) {
+    if (loop.value == 1)
+      return unit;
+    llvm::Value *row = b_.CreateUDiv(unit, units_per_row);
+    llvm::Value *position = b_.CreateSub(unit, b_.CreateMul(row, units_per_row));
+    for (std::int64_t axis = loop.value - 2; axis > 0; --axis) {
+      llvm::Value *extent = scalar(loop.operands[axis]);
+      llvm::Value *outer = b_.CreateUDiv(row, extent);
+      values_[body[axis]] = b_.CreateSub(std::exchange(row, outer), b_.CreateMul(outer, extent));
+    }
+    values_[body[0]] = row;
+    return position;
+  };
+
+  // A thread that fails leaves its loops, but still meets the rest of its group.
+  despite_failure([&] {
+    skip_after_failure();
+    across_lanes(loop, shape.width, totals, [&](Emit after_each) {
+      if (loop.value == 1 && !share.step)
+        return emit_lane_loop(loop, items(share.first), smaller(items(share.last), length), after_each);
+      count(share.first, share.last, [&](llvm::Value *unit) {
+        llvm::Value *position = enter_row(unit);
+        if (share.step) {
+          values_[body[loop.value - 1]] = position;
+          emit_iteration(loop);
+          return b_.CreateAdd(unit, share.step);
+        }
+        llvm::Value *run = smaller(b_.CreateSub(units_per_row, position), b_.CreateSub(share.last, unit));
+        emit_lane_loop(loop, items(position), smaller(items(b_.CreateAdd(position, run)), length), after_each);
+        return b_.CreateAdd(unit, run);
+      });
+    });
+  });
+  if (!totals.empty())
+    emit_partials(loop, totals);
+}
+
+void Lowering::emit_partials(const Op &loop, const Accumulators &totals) {
+  fold_group(totals, [&] {
+    llvm::Value *partial =
+        word_at(partials_word, b_.CreateMul(hooks_.group_number(b_), b_.getInt64(partial_size(f_, loop))));
+    int next = 0;
+    const auto put = [&](llvm::Value *value, Scalar type) {
+      store_word(b_.CreateConstGEP1_64(b_.getInt64Ty(), partial, next++), value, type);
+    };
+    for (const Accumulator &total : totals) {
+      put(total.has_value ? load(total.has_value) : b_.getTrue(), Scalar::boolean);
+      for (std::size_t i = 0; i < total.values.size(); ++i)
+        put(load(total.values[i]), f_[f_[total.reduction].operands[i]].type);
+    }
+  });
+}
+
+/// One group runs this.
+void Lowering::emit_combination(const Task &task) {
+  const Op &loop = f_[task.loop];
+  const Accumulators totals = new_accumulators(loop);
+  const TargetHooks::Share share = hooks_.share(b_, word(count_word), true);
+  despite_failure([&] {
+    skip_after_failure();
+    count(share.first, share.last, [&](llvm::Value *number) {
+      llvm::Value *partial = word_at(partials_word, b_.CreateMul(number, b_.getInt64(partial_size(f_, loop))));
+      int next = 0;
+      const auto take = [&](Scalar type) {
+        return load_word(b_.CreateConstGEP1_64(b_.getInt64Ty(), partial, next++), type);
+      };
+      for (const Accumulator &total : totals) {
+        llvm::Value *present = take(Scalar::boolean);
+        std::vector<llvm::Value *> values;
+        for (const Id variable : f_[total.reduction].variables())
+          values.push_back(take(f_[variable].type));
+        accumulate(total, values, total.has_value ? present : nullptr);
+      }
+      return b_.CreateAdd(number, b_.getInt64(1));
+    });
+  });
+
+  fold_group(totals, [&] {
+    const Accumulators variables = variables_of(loop);
+    for (std::size_t i = 0; i < totals.size(); ++i)
+      add_to(variables[i], totals[i]);
+    emit_exports(task);
+  });
+}
+
+void Lowering::emit_exports(const Task &task) {
+  for (const Id id : task.exports)
+    store_word(word_at(frame_word, b_.getInt64(program_.schedule.frame_slots.at(id))),
+               f_[id].code == Code::variable ? load(llvm::cast<llvm::AllocaInst>(values_[id])) : values_[id],
+               f_[id].type);
+}
+
+llvm::Value *Lowering::word(int index, Scalar type) {
+  llvm::LoadInst *loaded = b_.CreateAlignedLoad(memory_type(type, 1), hooks_.word_address(b_, index), llvm::Align(8));
+  loaded->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(b_.getContext(), {}));
+  return from_memory(loaded, type);
+}
+
+llvm::Value *Lowering::word_at(HeaderWord table, llvm::Value *index) {
+  return b_.CreateGEP(b_.getInt64Ty(), b_.CreateIntToPtr(word(table), b_.getPtrTy(hooks_.address_space())), index);
+}
+
+// A value takes the low bytes of its word, and the host extends it when it reads the frame.
+llvm::Value *Lowering::load_word(llvm::Value *address, Scalar type) {
+  return from_memory(b_.CreateAlignedLoad(memory_type(type, 1), address, llvm::Align(8)), type);
+}
+
+void Lowering::store_word(llvm::Value *address, llvm::Value *value, Scalar type) {
+  b_.CreateAlignedStore(to_memory(value, type), address, llvm::Align(8));
+}
+
+} // namespace ravel::jit

@@ -1,0 +1,65 @@
+#pragma once
+
+// A specialized kernel as both targets and the host see it, and the words through which they talk.
+
+#include "kernels-ir/analysis/schedule.h"
+
+#include <ravel/device.h>
+#include <ravel/options.h>
+
+namespace ravel::jit {
+
+using namespace ir;
+
+/// The first failed check of a launch. Generated code claims it by a compare-and-swap on `check`.
+struct Failure {
+  std::int64_t check = 0; ///< the operation's id plus 1; 0 while nothing has failed
+  std::int64_t value = 0; ///< its operands
+  std::int64_t limit = 0;
+};
+
+/// Every task gets one array of words: these, then the indices of the host's loops, then the inputs.
+enum HeaderWord : std::uint8_t {
+  failure_word,
+  frame_word,
+  partials_word,
+  count_word, ///< units of work for a parallel task, or partial results for a combining one
+  header_words,
+};
+
+/// A unit of work is one vector of iterations along the loop's last axis.
+struct LoopShape {
+  int width = 1;
+  int partial_words = 0;
+  bool ordered = false;       ///< a reduction needs its elements in order
+  std::optional<double> cost; ///< of one iteration, if that is known
+};
+
+struct Program {
+  Program(Function specialized, std::vector<Type> argument_types, Target for_target, const Options &with);
+  Program(const Program &) = delete;
+  Program &operator=(const Program &) = delete;
+
+  const Function function;
+  const std::vector<Type> types;
+  const Target target;
+  const Options options;
+  const Schedule schedule;
+  std::map<Id, LoopShape> loops; ///< of every parallel loop
+
+  int first_input() const { return header_words + schedule.loop_depth; }
+  int word_count() const { return first_input() + static_cast<int>(function.inputs.size()); }
+  /// The one wording of a failure, for both targets.
+  Error explain(const Failure &failure) const;
+};
+
+std::string task_name(int task);
+
+/// An error of that kernel, with the names and types of the arguments that the diagnostics are about.
+Error attribute(std::vector<Diagnostic> diagnostics, const std::string &kernel, std::span<const std::string> parameters,
+                std::span<const Type> types);
+
+/// The size of a vector register, which is 0 on a GPU.
+int register_bytes(Target target);
+
+} // namespace ravel::jit

@@ -1,0 +1,36 @@
+ravel_add_layer(ravel-kernels-ir
+  analysis/cost.cpp
+  analysis/intervals.cpp
+  analysis/lanes.cpp
+  analysis/ownership.cpp
+  analysis/races.cpp
+  analysis/schedule.cpp
+  analysis/slice.cpp
+  analysis/survey.cpp
+  analysis/usage.cpp
+  builder/assign.cpp
+  builder/control.cpp
+  builder/math.cpp
+  builder/numbers.cpp
+  builder/parallel.cpp
+  builder/places.cpp
+  builder/trace.cpp
+  builder/value.cpp
+  ir/emitter.cpp
+  ir/fold.cpp
+  ir/ir.cpp
+  ir/print.cpp
+  ir/rewriter.cpp
+  ir/verify.cpp
+  launch_analysis.cpp
+  passes/apply_layouts.cpp
+  passes/assume.cpp
+  passes/drop_evident_checks.cpp
+  passes/drop_unused.cpp
+  passes/find_inputs.cpp
+  passes/forward_variables.cpp
+  passes/order_canonically.cpp
+  passes/serialize_inner_loops.cpp
+  passes/unroll_short_loops.cpp
+  pipeline.cpp)
+target_link_libraries(ravel-kernels-ir PUBLIC ravel-lib)

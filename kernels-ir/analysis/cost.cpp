@@ -1,0 +1,118 @@
+#include "kernels-ir/analysis/cost.h"
+
+#include <algorithm>
+
+namespace ravel::ir {
+namespace {
+
+constexpr double assumed_steps = 8;
+// Per lane. A gather is no faster than separate loads, and keeps the core from overlapping them with other work.
+constexpr double gather_cost = 3;
+constexpr double scatter_cost = 5;
+constexpr double atomic_cost = 30;
+
+bool is_access(const Op &op) { return op.code >= Code::read && op.code <= Code::atomic; }
+
+double scalar_cost(const Op &op) {
+  switch (op.code) {
+  case Code::constant:
+  case Code::variable:
+  case Code::get:
+  case Code::set: return 0;
+  case Code::elementary: return 40;
+  case Code::atomic: return atomic_cost;
+  case Code::div:
+  case Code::rem:
+  case Code::sqrt: return 10;
+  case Code::if_: return 4;
+  default: return 1;
+  }
+}
+
+class Estimate {
+public:
+  Estimate(const Function &f, const Lanes &lanes, int register_bytes)
+      : f_(f), lanes_(lanes), register_bytes_(register_bytes) {}
+
+  void add(const Block &block, double repeats, double idling) {
+    for (const Id id : block) {
+      const Op &op = f_[id];
+      scalar += repeats * scalar_cost(op) * lanes_.width();
+      vector += repeats * idling * vector_cost(id, op);
+      has_inner_loop |= op.is_loop();
+      if (lanes_.spread(id) == Spread::varying || (is_access(op) && !lanes_.is_uniform(op.operands[1])))
+        note_size(op);
+      // Some lanes idle while a divergent loop waits for the slowest.
+      for (const Block &inner : op.blocks)
+        add(inner, repeats * (op.is_loop() ? assumed_steps : 1), op.is_loop() && lanes_.diverges(op) ? 2 : idling);
+    }
+  }
+
+  double scalar = 0;
+  double vector = 0;
+  int narrowest = 8;
+  int widest = 1;
+  bool has_inner_loop = false;
+  bool goes_lane_by_lane = false;
+
+private:
+  double vector_cost(Id id, const Op &op) {
+    const double registers = std::max(1, lanes_.width() * size_of(op.type) / register_bytes_);
+    const bool is_scattered =
+        is_access(op) && (lanes_.spread(op.operands[1]) == Spread::varying || !lanes_.is_uniform(op.operands[0]));
+    const bool divides =
+        (op.code == Code::div || op.code == Code::rem) && is_integer(op.type) && !lanes_.is_uniform(id);
+    if (is_scattered || divides || op.code == Code::atomic) {
+      goes_lane_by_lane = true;
+      return lanes_.width() * (divides || op.code == Code::atomic ? scalar_cost(op) + 3
+                               : op.code == Code::write           ? scatter_cost
+                                                                  : gather_cost);
+    }
+    if (is_access(op) && !lanes_.is_uniform(op.operands[1]))
+      return registers * (lanes_.offsets(op.operands[1])[1] == size_of(op.type) ? 1 : 4);
+    return scalar_cost(op) * (lanes_.spread(id) == Spread::varying ? registers : 1);
+  }
+
+  void note_size(const Op &op) {
+    if (op.type == Scalar::boolean && !is_access(op))
+      return;
+    widest = std::max(widest, size_of(op.type));
+    narrowest = std::min(narrowest, size_of(op.type));
+  }
+
+  const Function &f_;
+  const Lanes &lanes_;
+  int register_bytes_;
+};
+
+Estimate estimate(const Function &f, const Op &loop, const Lanes &lanes, int register_bytes) {
+  Estimate result(f, lanes, register_bytes);
+  result.add(loop.blocks[0], 1, 1);
+  for (const Id reduction : loop.reductions())
+    result.add(f[reduction].blocks[0], 1, 1);
+  return result;
+}
+
+} // namespace
+
+int choose_width(const Function &function, const Op &loop, int register_bytes, Vectorize wish) {
+  if (wish == Vectorize::never)
+    return 1;
+  const Lanes lanes(function, loop, register_bytes / 4);
+  const Estimate cost = estimate(function, loop, lanes, register_bytes);
+  if (wish == Vectorize::automatic && cost.vector > 0.9 * cost.scalar)
+    return 1;
+  // The narrowest data fills a register, as long as the widest needs no more than two.
+  const int width = register_bytes / std::max(cost.narrowest, cost.widest / 2);
+  // An inner loop waits on its own last step, so a second vector in flight is nearly free.
+  const bool doubles = cost.has_inner_loop && !cost.goes_lane_by_lane && width * cost.widest <= register_bytes;
+  return std::min(doubles ? 2 * width : width, 64);
+}
+
+std::optional<double> iteration_cost(const Function &function, const Op &loop) {
+  const Lanes one(function, loop, 1);
+  const Estimate cost = estimate(function, loop, one, 8);
+  return cost.has_inner_loop ? std::nullopt : std::optional(cost.scalar);
+}
+
+} // namespace ravel::ir

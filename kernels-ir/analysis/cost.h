@@ -1,0 +1,17 @@
+#pragma once
+
+// Rough costs, in simple scalar instructions. They choose between strategies and never change a result.
+
+#include "kernels-ir/analysis/lanes.h"
+
+#include <ravel/options.h>
+
+namespace ravel::ir {
+
+/// The number of lanes for a parallel loop that holds no other, given vector registers of that size. 1 is scalar.
+int choose_width(const Function &function, const Op &loop, int register_bytes, Vectorize wish);
+
+/// For one iteration in scalar code, or nothing if inner loops make that depend on the data.
+std::optional<double> iteration_cost(const Function &function, const Op &loop);
+
+} // namespace ravel::ir

@@ -1,0 +1,55 @@
+#pragma once
+
+// How the values of a parallel loop differ across vector lanes when its last axis is spread over them.
+
+#include "kernels-ir/ir/ir.h"
+
+#include <unordered_map>
+
+namespace ravel::ir {
+
+enum class Spread : std::uint8_t {
+  uniform, ///< the same in every lane
+  linear,  ///< one scalar plus a constant for each lane: a stride, or a repeating pattern of blocks
+  varying,
+};
+
+class Lanes {
+public:
+  /// The loop holds no other parallel loop. `width` is a power of two, and each vector starts at a multiple of it.
+  Lanes(const Function &function, const Op &loop, int width);
+
+  int width() const { return width_; }
+  /// Of a value or a variable.
+  Spread spread(Id id) const { return spreads_[id]; }
+  bool is_uniform(Id id) const { return spread(id) == Spread::uniform; }
+  /// The constants of a linear value.
+  const std::vector<std::int64_t> &offsets(Id id) const { return offsets_.at(id); }
+  /// Whether lanes may leave this loop, or an iteration of it, at different times.
+  bool diverges(const Op &loop) const;
+
+private:
+  struct OpenLoop {
+    const Op *op;
+    int divergence;
+  };
+
+  void visit(const Block &block, int divergence);
+  void visit_loop(const Op &op, int divergence);
+  void classify(Id id, const Op &op);
+  std::optional<std::vector<std::int64_t>> linear_offsets(const Op &op) const;
+  void make_varying(Id id);
+  void make_divergent(const Op &loop);
+
+  const Function &f_;
+  int width_;
+  Id lane_index_ = no_op;
+  std::vector<Spread> spreads_;
+  std::unordered_map<Id, std::vector<std::int64_t>> offsets_;
+  std::unordered_map<Id, int> declared_at_; ///< for a variable, how many divergent branches and loops enclose it
+  std::vector<const Op *> divergent_;
+  std::vector<OpenLoop> open_loops_;
+  bool changed_ = false;
+};
+
+} // namespace ravel::ir

@@ -1,0 +1,57 @@
+#include "kernels-ir/analysis/slice.h"
+
+#include "kernels-ir/ir/fold.h"
+
+#include <algorithm>
+#include <map>
+
+namespace ravel::ir {
+
+Slice::Slice(const Function &function, std::vector<Id> roots)
+    : Slice(function, std::move(roots),
+            [&](Id id) { return function[id].nature() == Nature::pure ? function[id].operands : std::vector<Id>(); }) {}
+
+Slice::Slice(const Function &function, std::vector<Id> roots, FunctionRef<std::vector<Id>(Id)> operands_of) {
+  std::map<Id, std::vector<Id>> needed;
+  for (std::vector<Id> pending = roots; !pending.empty();) {
+    const auto [entry, is_new] = needed.try_emplace(pending.back());
+    pending.pop_back();
+    if (is_new) {
+      entry->second = operands_of(entry->first);
+      pending.insert(pending.end(), entry->second.begin(), entry->second.end());
+    }
+  }
+  for (const auto &[id, operands] : needed) {
+    Step step{&function[id], id, operands.empty()};
+    std::ranges::transform(operands, step.operands.begin(), [&](Id operand) { return position(operand); });
+    steps_.push_back(step);
+  }
+  for (const Id root : roots)
+    roots_.push_back(position(root));
+}
+
+int Slice::position(Id id) const {
+  return static_cast<int>(std::ranges::lower_bound(steps_, id, {}, &Step::id) - steps_.begin());
+}
+
+std::pmr::vector<std::int64_t> Slice::evaluate(FunctionRef<std::int64_t(const Step &)> leaf,
+                                               std::pmr::memory_resource *memory) const {
+  std::pmr::vector<std::int64_t> words(memory);
+  words.reserve(steps_.size());
+  for (const Step &step : steps_) {
+    const Op &op = *step.op;
+    if (step.is_leaf) {
+      words.push_back(op.code == Code::constant ? op.value : leaf(step));
+      continue;
+    }
+    const std::size_t count = op.operands.size();
+    std::array<std::int64_t, 3> operands{};
+    for (std::size_t i = 0; i < count; ++i)
+      operands[i] = words[step.operands[i]];
+    words.push_back(
+        fold(op.code, op.type, steps_[step.operands[count - 1]].op->type, std::span(operands).first(count)));
+  }
+  return words;
+}
+
+} // namespace ravel::ir

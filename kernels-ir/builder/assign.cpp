@@ -1,0 +1,117 @@
+#include "kernels-ir/builder/assign.h"
+
+#include "kernels-ir/builder/control.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace ravel::ir {
+namespace {
+
+using Form = Term::Form;
+
+/// Longer fixed arrays are copied by a loop.
+constexpr std::int64_t most_unrolled = 16;
+
+void expect_writable(const Trace &t, const Term &leaf) {
+  const Path path = t.path_of(leaf);
+  const Argument &argument = t.arguments[path.argument];
+  const auto refuse = [&](const char *reason, const char *advice) {
+    throw Error(t.about(path, {.fault = Fault::read_only, .reason = reason, .advice = advice, .use = "written"}));
+  };
+  if (goes_by_value(argument.type()))
+    refuse("is passed by value, so the write would be lost", "return the value, or pass a container that holds it");
+  if (argument.is_read_only() || path.node->read_only)
+    refuse("is const", "pass it without const");
+  if (std::ranges::count(t.enclosing, Code::reduction, &Enclosing::code) > 0)
+    refuse("cannot be written by a combiner", "a combiner only computes a value from its two operands");
+}
+
+void assign_scalar(Trace &t, const Term &place, const Term &source, std::optional<Code> combine) {
+  const Scalar type = place.type.scalar();
+  const Term value = settle_scalar(t, source, "stored in " + place.type.text());
+  if (place.form == Form::variable) {
+    const Id variable = own_variable(t, place.op);
+    t.out.set(variable, convert_for_store(t, combine ? binary(t, *combine, settle(t, place), value) : value, type));
+    return;
+  }
+  expect_writable(t, place);
+  Op op = combine ? update_by(t, *combine, type, value) : Op{Code::store, type, {convert_for_store(t, value, type)}};
+  op.operands.insert(op.operands.begin(), place.op);
+  op.path = t.path_of(place);
+  op.unique = combine && place.unique;
+  t.emit(std::move(op));
+}
+
+void assign_items(Trace &t, const Term &place, const Term &value, std::optional<Code> combine, bool broadcast) {
+  const Id length = extent(t, place, 0);
+  if (!broadcast) {
+    if (value.type.rank() == 0)
+      t.fail(Fault::type, fmt::format("{} cannot be stored in {}", value.type.text(), place.type.text()),
+             "assign to its items");
+    if (const Id other = extent(t, value, 0); other != length)
+      t.emit({.code = Code::check_length, .operands = {length, other}, .path = t.path_of(place)});
+  }
+  count_loop(t, t.out.integer(0), length, [&](Id index) {
+    assign(t, element(t, place, index, false), broadcast ? value : element(t, value, index, false), combine);
+  });
+}
+
+} // namespace
+
+Id own_variable(const Trace &t, Id variable) {
+  variable = resolve_variable(t, variable);
+  for (const Enclosing &inner : t.enclosing) {
+    if (t.out.depth_of(variable) >= inner.depth)
+      continue;
+    const std::string which = fmt::format("the variable from line {}", t.out[variable].where.line);
+    if (inner.code == Code::parallel)
+      t.fail(Fault::race, fmt::format("{} is changed inside a parallel loop", which),
+             "name it in the loop's reduce clause, as in parallel(n, {reducing(total, Combine::plus)}, ...), "
+             "or declare it inside the loop");
+    if (inner.code == Code::reduction)
+      t.fail(Fault::race, fmt::format("{} is changed by a combiner", which));
+  }
+  return variable;
+}
+
+Term declare(Trace &t, Type type) {
+  return build(t, type, [&](Scalar leaf) { return t.emit({Code::variable, leaf}); }, Form::variable);
+}
+
+void assign(Trace &t, const Term &place, const Term &value, std::optional<Code> combine) {
+  if (place.form == Form::scalar)
+    t.fail(Fault::read_only, "this is part of a Value, which is a snapshot, so the write would be lost",
+           "name the place itself, as in p[i][\"x\"] = ..., or copy the value into a Var");
+  if (place.form == Form::choice) {
+    const Term settled = settle(t, value);
+    for (std::int64_t k = 0; k < std::ssize(place.parts); ++k)
+      branch(
+          t, t.out.apply(Code::eq, {t.use(place.op), t.out.integer(k)}),
+          [&] { assign(t, place.parts[k], settled, combine); }, [] {});
+    return;
+  }
+  if (place.type.kind() == Kind::opaque || value.type.kind() == Kind::opaque) {
+    if (place.type.kind() == Kind::opaque)
+      t.note_opaque(place, "written");
+    if (value.type.kind() == Kind::opaque)
+      t.note_opaque(value, "read");
+    return;
+  }
+  if (place.type.kind() == Kind::scalar)
+    return assign_scalar(t, place, value, combine);
+
+  const bool broadcast = combine && value.type.kind() == Kind::scalar;
+  const bool is_long = place.form == Form::reference && place.type.kind() == Kind::fixed_array &&
+                       place.type.length() > most_unrolled && (broadcast || value.form == Form::reference);
+  const bool has_run_time_length = is_sequence(place.type) || (place.type.rank() > 0 && is_sequence(value.type));
+  if (!broadcast && !has_run_time_length)
+    expect_same_parts(t, place.type, value.type);
+  if (has_run_time_length || is_long)
+    return assign_items(t, place, value, combine, broadcast);
+  for (std::int64_t position = 0; position < part_count(place.type); ++position)
+    assign(t, part(t, place, position), broadcast ? value : matching_part(t, value, place.type, position), combine);
+}
+
+} // namespace ravel::ir

@@ -1,0 +1,139 @@
+#include "kernels-ir/ir/fold.h"
+
+#include "lib/diagnostics.h"
+
+#include <fmt/format.h>
+
+#include <bit>
+#include <cmath>
+
+namespace ravel::ir {
+namespace {
+
+template <class Float> Float from_word(std::int64_t word) {
+  if constexpr (sizeof(Float) == 4)
+    return std::bit_cast<float>(static_cast<std::uint32_t>(word));
+  else
+    return std::bit_cast<double>(word);
+}
+
+std::int64_t to_word(float value) { return std::bit_cast<std::uint32_t>(value); }
+std::int64_t to_word(double value) { return std::bit_cast<std::int64_t>(value); }
+
+[[noreturn]] void cannot_fold(Code code) { fail(Fault::internal, fmt::format("cannot fold '{}'", info(code).name)); }
+
+template <class Number> std::int64_t compare(Code code, Number a, Number b) {
+  return code == Code::eq ? a == b : code == Code::ne ? a != b : code == Code::lt ? a < b : a <= b;
+}
+
+template <class Float> Float extreme(Code code, Float a, Float b) {
+  if (std::isnan(a) || std::isnan(b))
+    return std::isnan(a) == (code == Code::min || code == Code::max) ? a : b;
+  const bool a_is_lower = a == b ? std::signbit(a) : a < b;
+  return a_is_lower == (code == Code::min || code == Code::fmin) ? a : b;
+}
+
+template <class Float> std::int64_t fold_float(Code code, std::span<const std::int64_t> words) {
+  const auto a = from_word<Float>(words.front());
+  const auto b = from_word<Float>(words[words.size() > 1 ? 1 : 0]);
+  switch (code) {
+  case Code::add: return to_word(a + b);
+  case Code::sub: return to_word(a - b);
+  case Code::mul: return to_word(a * b);
+  case Code::div: return to_word(a / b);
+  case Code::rem: return to_word(std::fmod(a, b));
+  case Code::min:
+  case Code::max:
+  case Code::fmin:
+  case Code::fmax: return to_word(extreme(code, a, b));
+  case Code::copysign: return to_word(std::copysign(a, b));
+  case Code::neg: return to_word(-a);
+  case Code::abs: return to_word(std::abs(a));
+  case Code::sqrt: return to_word(std::sqrt(a));
+  case Code::floor: return to_word(std::floor(a));
+  case Code::ceil: return to_word(std::ceil(a));
+  case Code::trunc: return to_word(std::trunc(a));
+  case Code::round: return to_word(std::nearbyint(a));
+  case Code::fma: return to_word(std::fma(a, b, from_word<Float>(words[2])));
+  case Code::eq:
+  case Code::ne:
+  case Code::lt:
+  case Code::le: return compare(code, a, b);
+  default: cannot_fold(code);
+  }
+}
+
+Wide fold_integer(Code code, Scalar type, Wide a, Wide b) {
+  const int count = b < 0 || b > bits_of(type) ? bits_of(type) : static_cast<int>(b);
+  switch (code) {
+  case Code::add: return a + b;
+  case Code::sub: return a - b;
+  case Code::mul: return static_cast<std::uint64_t>(a) * static_cast<std::uint64_t>(b);
+  case Code::div: return b == 0 ? a : a / b;
+  case Code::rem: return b == 0 ? 0 : a % b;
+  case Code::bit_and: return a & b;
+  case Code::bit_or: return a | b;
+  case Code::bit_xor: return a ^ b;
+  case Code::shl: return a << count;
+  case Code::shr: return a >> count;
+  case Code::min: return std::min(a, b);
+  case Code::max: return std::max(a, b);
+  case Code::neg: return -a;
+  case Code::abs: return a < 0 ? -a : a;
+  case Code::eq:
+  case Code::ne:
+  case Code::lt:
+  case Code::le: return compare(code, a, b);
+  default: cannot_fold(code);
+  }
+}
+
+std::int64_t fold_cast(Scalar to, Scalar from, std::int64_t word) {
+  if (!is_float(from)) {
+    const Wide value = widen(from, word);
+    if (is_float(to))
+      return to == Scalar::f32 ? to_word(static_cast<float>(value)) : to_word(static_cast<double>(value));
+    return to == Scalar::boolean ? std::int64_t{value != 0} : wrap_to(to, word);
+  }
+  const double value = from == Scalar::f32 ? from_word<float>(word) : from_word<double>(word);
+  if (is_float(to))
+    return float_word(to, value);
+  if (to == Scalar::boolean)
+    return value != 0;
+  if (std::isnan(value))
+    return 0;
+  const auto bounded = static_cast<Wide>(std::clamp(value, -0x1p65, 0x1p65));
+  return static_cast<std::int64_t>(std::clamp(bounded, lowest(to), highest(to)));
+}
+
+} // namespace
+
+std::int64_t fold(Code code, Scalar type, Scalar operand_type, std::span<const std::int64_t> words) {
+  if (code == Code::select)
+    return words[words[0] != 0 ? 1 : 2];
+  if (code == Code::cast)
+    return fold_cast(type, operand_type, words[0]);
+  if (is_float(operand_type))
+    return operand_type == Scalar::f32 ? fold_float<float>(code, words) : fold_float<double>(code, words);
+  const Wide exact =
+      fold_integer(code, operand_type, widen(operand_type, words.front()), widen(operand_type, words.back()));
+  return wrap_to(type, static_cast<std::int64_t>(exact));
+}
+
+std::int64_t float_word(Scalar type, double value) {
+  return type == Scalar::f32 ? to_word(static_cast<float>(value)) : to_word(value);
+}
+
+std::string number_text(Scalar type, std::int64_t word) {
+  if (type == Scalar::boolean)
+    return word != 0 ? "true" : "false";
+  if (is_float(type) && fold(Code::ne, Scalar::boolean, type, std::array{word, word}) != 0)
+    return fmt::format("nan({:#x})", static_cast<std::uint64_t>(word));
+  if (type == Scalar::f32)
+    return fmt::format("{}", from_word<float>(word));
+  if (type == Scalar::f64)
+    return fmt::format("{}", from_word<double>(word));
+  return fmt::format("{}", widen(type, word));
+}
+
+} // namespace ravel::ir

@@ -1,0 +1,16 @@
+ravel_add_layer(ravel-lib
+  allocation.cpp
+  array.cpp
+  borrow.cpp
+  data.cpp
+  diagnostics.cpp
+  error.cpp
+  host_layout.cpp
+  layout.cpp
+  layout_node.cpp
+  leaf_copy.cpp
+  memory.cpp
+  overlap.cpp
+  plan.cpp
+  region.cpp
+  type.cpp)

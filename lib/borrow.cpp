@@ -1,0 +1,254 @@
+// Arrays over memory that something else owns, and arrays composed of other arrays.
+
+#include "lib/allocation.h"
+#include "lib/diagnostics.h"
+
+#include <ravel/array.h>
+
+#include <fmt/format.h>
+
+namespace ravel {
+
+using namespace detail;
+
+namespace {
+
+/// Collects the slots of an array that is being composed.
+class Composer {
+public:
+  Word add(std::int64_t value, Buffer buffer = {}) {
+    array_.slots.push_back(value);
+    array_.buffers.push_back(std::move(buffer));
+    return Word::in_slot(static_cast<int>(array_.slots.size()) - 1);
+  }
+
+  /// Takes over the slots of a contiguous array of one axis, and gives the layout of its items.
+  LayoutNode adopt_items(const Array &from, const std::string &name) {
+    const Data data(from.data());
+    const LayoutNode &root = data.layout();
+    if (root.type.rank() != 1 || (from.size() > 1 && data.stride(root, data.root(), 0) != 1))
+      throw Error({.fault = Fault::bad_layout,
+                   .reason = "is not a contiguous array of one axis",
+                   .advice = "make a contiguous copy with ravel::to",
+                   .path = name,
+                   .type = root.type.text()});
+    const int shift = static_cast<int>(array_.slots.size());
+    for (std::size_t slot = 0; slot < from.data().slots.size(); ++slot)
+      add(from.data().slots[slot], from.data().buffers[slot]);
+    LayoutNode items = root.element();
+    const auto renumber = [&](Site &site) { site.slot += site.slot >= 0 ? shift : 0; };
+    for_each_node(items, [&](LayoutNode &node) {
+      renumber(node.site);
+      for (Word *word : node.words()) {
+        renumber(word->site);
+        word->value += word->source == Word::Source::slot ? shift : 0;
+      }
+    });
+    return items;
+  }
+
+  Array finish(LayoutNode root) {
+    array_.layout = &intern(std::move(root));
+    throw_all(check_structure(Data(array_), "array"));
+    return Array(std::make_shared<ArrayData>(std::move(array_)));
+  }
+
+  Array finish_list(LayoutNode items, std::int64_t length) {
+    LayoutNode root(Type::list(items.type));
+    root.extents = {add(length)};
+    root.children.push_back(std::move(items));
+    return finish(std::move(root));
+  }
+
+private:
+  ArrayData array_{};
+};
+
+/// Makes what was relative to the enclosing container's pointer relative to a slot.
+void rebase(LayoutNode &node, int slot) {
+  if (is_sequence(node.type)) {
+    node.site.slot = slot;
+    for (Word *word : node.words())
+      if (word->source == Word::Source::stored || word->source == Word::Source::computed)
+        word->site.slot = slot;
+    return;
+  }
+  if (node.is_leaf())
+    node.site.slot = slot;
+  for (LayoutNode &child : node.children)
+    rebase(child, slot);
+}
+
+void make_read_only(LayoutNode &tree) {
+  for_each_node(tree, [](LayoutNode &node) { node.read_only = node.is_leaf(); });
+}
+
+Array view_of(const Argument &owner, const LayoutNode &container) {
+  const Data data(owner);
+  const HostCursor at = data.root();
+  Composer composer;
+  LayoutNode root(container.type);
+  root.children = container.children;
+  rebase(root.children.front(), static_cast<int>(composer.add(data.first(container, at).origin).value));
+  for (int axis = 0; axis < container.type.rank(); ++axis) {
+    root.extents.push_back(composer.add(data.extent(container, at, axis)));
+    if (!container.strides.empty())
+      root.strides.push_back(composer.add(data.stride(container, at, axis)));
+  }
+  if (owner.is_read_only())
+    make_read_only(root);
+  return composer.finish(std::move(root));
+}
+
+/// `path` is that of the struct of columns, for messages.
+Array zip_as(const std::vector<Column> &columns, Kind kind, const std::string &path) {
+  if (columns.empty())
+    fail(Fault::bad_layout, "an array of records needs at least one column");
+  Composer composer;
+  std::vector<LayoutNode> items;
+  std::vector<Field> fields;
+  std::vector<Type> members;
+  std::vector<Diagnostic> faults;
+  const std::int64_t length = columns.front().values.size();
+  const std::string first = path + columns.front().name;
+  for (const auto &[name, values] : columns) {
+    items.push_back(composer.adopt_items(values, path + name));
+    fields.push_back({name, members.emplace_back(items.back().type)});
+    if (values.size() != length)
+      faults.push_back({.fault = Fault::unequal_length,
+                        .reason = fmt::format("has {} items, but {} has {}", values.size(), first, length),
+                        .advice = "the columns of an array of records must be equally long",
+                        .path = path + name,
+                        .other_path = first,
+                        .extent = values.size()});
+  }
+  throw_all(std::move(faults));
+  LayoutNode record(kind == Kind::tuple ? Type::tuple(members) : Type::record(std::move(fields)));
+  record.children = std::move(items);
+  return composer.finish_list(std::move(record), length);
+}
+
+Array columns_of(const Argument &owner, const LayoutNode &node) {
+  if (is_sequence(node.type))
+    return view_of(owner, node);
+  if (node.type.fields().empty())
+    throw Error({.fault = Fault::type,
+                 .reason = "is not a column",
+                 .advice = "every described field must be a container or a struct of them; ravel::zip takes any few",
+                 .path = "columns" + node.path,
+                 .type = node.type.text()});
+  std::vector<Column> parts;
+  parts.reserve(node.children.size());
+  for (std::size_t i = 0; i < node.children.size(); ++i)
+    parts.push_back({node.type.fields()[i].name, columns_of(owner, node.children[i])});
+  return zip_as(parts, node.type.kind(), "columns" + node.path + ".");
+}
+
+/// The items of wrapped memory are counted from its lowest address, so that no item's index is negative.
+struct ItemRange {
+  std::int64_t before = 0;
+  std::int64_t count = 1;
+};
+
+ItemRange item_range(const std::vector<std::int64_t> &shape, const std::vector<std::int64_t> &strides) {
+  ItemRange range;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == 0)
+      return {0, 0};
+    const std::int64_t reach = checked_product(shape[axis] - 1, std::abs(strides[axis]));
+    range.before += strides[axis] < 0 ? reach : 0;
+    range.count += reach;
+  }
+  return range;
+}
+
+} // namespace
+
+Array view(const Argument &container) {
+  if (container.array() || !is_sequence(container.type()))
+    fail(Fault::type, fmt::format("ravel::view takes a C++ container, not {}",
+                                  container.array() ? "an Array" : container.type().text()));
+  throw_all(check_structure(Data(container), "container"));
+  return view_of(container, container.layout_tree());
+}
+
+Array columns(const Argument &struct_of_columns) {
+  if (is_sequence(struct_of_columns.type()))
+    fail(Fault::type,
+         fmt::format("ravel::columns takes a struct of containers, not {}", struct_of_columns.type().text()));
+  throw_all(check_structure(Data(struct_of_columns), "columns"));
+  return columns_of(struct_of_columns, struct_of_columns.layout_tree());
+}
+
+Array zip(const std::vector<Column> &columns) { return zip_as(columns, Kind::record, ""); }
+
+Array lists(const Array &offsets, const Array &items) {
+  const Type type = offsets.type().element();
+  if ((type != Scalar::i32 && type != Scalar::i64) || offsets.size() == 0)
+    fail(Fault::bad_offsets, fmt::format("the offsets are {} items of {}", offsets.size(), type.text()),
+         "they must be i32 or i64, and one more than the rows");
+  for (const Array *part : {&offsets, &items})
+    for (const Buffer &buffer : part->data().buffers)
+      if (buffer.space != &host_memory())
+        fail(Fault::memory_space,
+             fmt::format("the {} are on {}", part == &items ? "items" : "offsets", buffer.space->name()),
+             "make the lists on the host, and move them with ravel::to");
+
+  Composer composer;
+  const Site site = composer.adopt_items(offsets, "offsets").site;
+  LayoutNode row(Type::list(items.type().element()));
+  row.children.push_back(composer.adopt_items(items, "items"));
+  row.form = Extents::end_offset;
+  row.start = row.end = {.source = Word::Source::stored, .site = site, .type = type.scalar()};
+  row.end.site.offset += site.stride;
+  row.item_count = composer.add(items.size());
+  return composer.finish_list(std::move(row), offsets.size() - 1);
+}
+
+Array wrap(Type element, const Layout &layout, const std::vector<void *> &buffers,
+           const std::vector<std::int64_t> &shape, const WrapOptions &options) {
+  if (element.node().has_sequence)
+    fail(Fault::bad_layout, fmt::format("raw memory cannot hold {}, which has lists in it", element.text()),
+         "wrap the offsets and the items apart, and join them with ravel::lists and ravel::zip");
+  const Plan plan = plan_layout(array_type(element, shape), layout, {.borrowed = true});
+  if (buffers.size() != plan.buffers.size())
+    fail(Fault::bad_layout, fmt::format("this layout of {} has {}, but got {}", element.text(),
+                                        counted(plan.buffers.size(), "buffer"), counted(buffers.size(), "pointer")));
+  if (!options.strides.empty() && options.strides.size() != shape.size())
+    fail(Fault::bad_layout, fmt::format("a shape of {} got {}", counted(shape.size(), "extent"),
+                                        counted(options.strides.size(), "stride")));
+
+  Census census = census_of_shape(plan, shape);
+  const ItemRange range =
+      options.strides.empty() ? ItemRange{0, census.front().items} : item_range(shape, options.strides);
+  census.front().items = range.count;
+  MemorySpace &space = options.device ? options.device->memory() : host_memory();
+  ArrayData array{nullptr, std::vector<std::int64_t>(plan.slot_count), std::vector<Buffer>(plan.slot_count)};
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    const BufferPlan &buffer = plan.buffers[i];
+    if (!buffers[i] && range.count > 0)
+      fail(Fault::bad_layout, fmt::format("pointer {} is null, but the array has elements", i + 1));
+    if (range.before > 0 && buffer.block > 1)
+      fail(Fault::unsupported, "an AoSoA layout cannot be wrapped with a negative stride");
+    array.slots[buffer.slot] = address_of(buffers[i]) - range.before * buffer.per_item * buffer.block_bytes;
+    array.buffers[buffer.slot] = {&space, nullptr, buffer_bytes(buffer, census)};
+  }
+  write_structure(plan, census, array.slots);
+
+  Composer composer;
+  for (int slot = 0; slot < plan.slot_count; ++slot)
+    composer.add(array.slots[slot], array.buffers[slot]);
+  LayoutNode root = *plan.layout;
+  for (const std::int64_t stride : options.strides)
+    root.strides.push_back(composer.add(stride));
+  if (range.before > 0)
+    root.start = composer.add(range.before);
+  if (options.read_only)
+    make_read_only(root);
+  const Array result = composer.finish(std::move(root));
+  if (&space != &host_memory())
+    expect_aligned(result.data());
+  return result;
+}
+
+} // namespace ravel

@@ -1,0 +1,88 @@
+#include "lib/data.h"
+
+#include "lib/diagnostics.h"
+
+#include <fmt/format.h>
+
+namespace ravel::detail {
+namespace {
+
+class StructureCheck {
+public:
+  StructureCheck(const Data &data, const std::string &name) : data_(data), name_(name) {}
+
+  /// `items` holds every instance of `node`, so that a row has its number in the offsets.
+  void check(const LayoutNode &node, const Run &items) {
+    if (!node.needs_structure_check)
+      return;
+    if (is_sequence(node.type) && !node.nested)
+      check_root(node, items.first);
+    else if (is_sequence(node.type))
+      check_offsets(node, items);
+    else
+      for (const LayoutNode &child : node.children)
+        check(child, items);
+  }
+
+  std::vector<Diagnostic> found;
+
+private:
+  void check_root(const LayoutNode &node, const HostCursor &at) {
+    for (std::size_t axis = 0; axis < node.extents.size(); ++axis)
+      if (const std::int64_t extent = data_.read(node.extents[axis], at); extent < 0)
+        return report(node, Fault::bad_layout, fmt::format("axis {} has the extent {}", axis, extent));
+    const std::int64_t runs = data_.run_count(node, at);
+    if (runs > 0 && node.pointer && data_.read(*node.pointer, at) == 0)
+      return report(node, Fault::bad_layout, "has elements but a null pointer");
+    if (node.element().needs_structure_check)
+      for (std::int64_t which = 0; which < runs; ++which)
+        check(node.element(), data_.run(node, at, which));
+  }
+
+  void check_offsets(const LayoutNode &node, const Run &rows) {
+    if (rows.count == 0)
+      return;
+    const std::int64_t items = data_.read(node.item_count, rows.first);
+    for (std::int64_t row = 0; row < rows.count && !node.owns_items; ++row) {
+      const std::int64_t start = data_.read(node.start, rows[row]);
+      const std::int64_t end = data_.read(node.end, rows[row]);
+      if (start >= 0 && start <= end && end <= items)
+        continue;
+      const std::string cause = start < 0     ? "starts before the first item"
+                                : end < start ? "ends before it starts"
+                                              : fmt::format("runs past the {} items", items);
+      report(node, Fault::bad_offsets,
+             fmt::format("row {} has the offsets {} to {}, so it {}", row, start, end, cause));
+      found.back().advice = "offsets must not fall, and must lie between 0 and the number of items";
+      found.back().index = row;
+      found.back().extent = items;
+      return;
+    }
+    check(node.element(), {{rows.first.origin, 0, 0}, 1, items});
+  }
+
+  void report(const LayoutNode &node, Fault fault, std::string reason) {
+    found.push_back({.fault = fault, .reason = std::move(reason), .path = name_ + node.path});
+  }
+
+  const Data &data_;
+  const std::string &name_;
+};
+
+} // namespace
+
+std::int64_t checked_product(std::int64_t a, std::int64_t b) {
+  // The margin lets callers add padding without checking again.
+  constexpr Wide limit = Wide{1} << 62;
+  if (Wide{a} * b > limit)
+    fail(Fault::too_large, fmt::format("a size of {} x {} is more than 2^62", a, b));
+  return a * b;
+}
+
+std::vector<Diagnostic> check_structure(const Data &data, const std::string &name) {
+  StructureCheck check(data, name);
+  check.check(data.layout(), {data.root(), 0, 1});
+  return std::move(check.found);
+}
+
+} // namespace ravel::detail

@@ -1,0 +1,98 @@
+// The text of an error, made from its diagnostics.
+
+#include "lib/diagnostics.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace ravel {
+namespace {
+
+std::string_view summary(Fault fault) {
+  switch (fault) {
+  case Fault::not_bitstype: return "a field is not a bitstype";
+  case Fault::unequal_length: return "lengths differ";
+  case Fault::bad_offsets: return "bad list offsets";
+  case Fault::bad_layout: return "bad description of data";
+  case Fault::memory_space: return "data is in the wrong memory space";
+  case Fault::argument_count: return "wrong number of arguments";
+  case Fault::unknown_field: return "unknown field";
+  case Fault::endless_recursion: return "recursion does not end";
+  case Fault::too_large: return "a limit is exceeded";
+  case Fault::type: return "type error";
+  case Fault::read_only: return "write to something read-only";
+  case Fault::scope: return "not allowed here";
+  case Fault::overlap: return "written data overlaps other data";
+  case Fault::race: return "parallel iterations depend on each other";
+  case Fault::out_of_range: return "index out of range";
+  case Fault::division_by_zero: return "division by zero";
+  case Fault::assertion: return "assertion failed";
+  case Fault::no_device: return "device not available";
+  case Fault::driver: return "the CUDA driver failed";
+  case Fault::unsupported: return "not supported";
+  case Fault::internal: break;
+  }
+  return "internal error, which is a bug in Ravel";
+}
+
+std::string headline(const std::vector<Diagnostic> &all, const std::string &kernel) {
+  const Fault first = all.front().fault;
+  const bool one_kind = std::ranges::all_of(all, [&](const Diagnostic &d) { return d.fault == first; });
+  if (one_kind && first == Fault::not_bitstype) {
+    const std::string fields = detail::counted(all.size(), "field");
+    const char *are_not = all.size() == 1 ? "is not a bitstype" : "are not bitstypes";
+    return kernel.empty() ? fmt::format("{} {}", fields, are_not)
+                          : fmt::format("kernel '{}' uses {} that {}", kernel, fields, are_not);
+  }
+  const std::string what = one_kind ? std::string(summary(first)) : detail::counted(all.size(), "fault");
+  return kernel.empty() ? what : fmt::format("kernel '{}': {}", kernel, what);
+}
+
+void append(std::string &text, const Diagnostic &d) {
+  const std::string indent = d.argument > 0 ? "\n    " : "\n  ";
+  text += indent;
+  for (const std::string &column : {d.path, d.type})
+    if (!column.empty())
+      text += column + "  ";
+  text += d.reason;
+
+  std::string detail = d.use;
+  if (d.line > 0)
+    detail += fmt::format("{}at {}:{}", d.use.empty() ? "" : " ", d.file, d.line);
+  if (!d.advice.empty())
+    detail += (detail.empty() ? "" : ": ") + d.advice;
+  if (!detail.empty())
+    text += indent + "  " + detail;
+}
+
+} // namespace
+
+struct Error::Report {
+  std::vector<Diagnostic> diagnostics;
+  std::string kernel;
+  std::string text;
+};
+
+Error::Error(Diagnostic diagnostic) : Error(std::vector<Diagnostic>{std::move(diagnostic)}) {}
+
+Error::Error(std::vector<Diagnostic> diagnostics, std::string kernel) {
+  if (diagnostics.empty())
+    diagnostics.push_back({.reason = "an error was made without a diagnostic"});
+  std::ranges::stable_sort(diagnostics, {}, &Diagnostic::argument);
+  std::string text = "error: " + headline(diagnostics, kernel);
+  int argument = 0;
+  for (const Diagnostic &d : diagnostics) {
+    if (std::exchange(argument, d.argument) != d.argument)
+      text += fmt::format("\n  argument {}, {}: {}", d.argument, d.argument_name, d.argument_type);
+    append(text, d);
+  }
+  report_ = std::make_shared<Report>(Report{std::move(diagnostics), std::move(kernel), std::move(text)});
+}
+
+const char *Error::what() const noexcept { return report_->text.c_str(); }
+const std::string &Error::kernel() const noexcept { return report_->kernel; }
+const std::vector<Diagnostic> &Error::diagnostics() const noexcept { return report_->diagnostics; }
+Fault Error::fault() const noexcept { return report_->diagnostics.front().fault; }
+
+} // namespace ravel

@@ -1,0 +1,175 @@
+#include "lib/leaf_copy.h"
+
+#include "lib/diagnostics.h"
+
+#include <fmt/format.h>
+
+namespace ravel::detail {
+namespace {
+
+using Pair = LeafCopy::Pair;
+
+bool have_one_form(Type a, Type b) {
+  if (is_sequence(a) || is_sequence(b))
+    return is_sequence(a) && is_sequence(b) && a.rank() == b.rank();
+  if (a.kind() != b.kind())
+    return false;
+  if (a.kind() == Kind::fixed_array)
+    return a.length() == b.length();
+  // Each shared library has its own functions for a standard type, but it is the same type in all of them.
+  if (a.kind() == Kind::opaque)
+    return a == b || (a.text() == b.text() && a.text().starts_with("std::string"));
+  return a.kind() == Kind::scalar ? a == b : a.fields().size() == b.fields().size();
+}
+
+Pair pair_up(const LayoutNode &from, const LayoutNode &to, FunctionRef<bool(const LayoutNode &)> wanted) {
+  const auto refuse = [&](Fault fault, std::string reason) {
+    throw Error(
+        {.fault = fault, .reason = std::move(reason), .path = "to" + to.path, .other_path = "from" + from.path});
+  };
+  if (!have_one_form(from.type, to.type))
+    refuse(Fault::type, fmt::format("is {}, but from{} is {}", to.type.text(), from.path, from.type.text()));
+  if (to.type.kind() == Kind::opaque && !to.type.node().object.assign)
+    refuse(Fault::unsupported, fmt::format("is {}, which cannot be copied", to.type.text()));
+  Pair pair{&from, &to};
+  for (std::size_t i = 0; i < to.children.size(); ++i) {
+    const int source = to.type.rank() > 0 ? 0 : from.type.find_field(to.type.fields()[i].name);
+    if (source < 0)
+      throw Error(unknown_field(from.type, to.type.fields()[i].name));
+    const LayoutNode &child = to.children[i];
+    if (child.absent || from.children[source].absent || (child.is_leaf() && !wanted(child)))
+      continue;
+    pair.children.push_back(pair_up(from.children[source], child, wanted));
+  }
+  return pair;
+}
+
+class Copier {
+public:
+  Copier(const Data &from, const Data &to) : from_(from), to_(to) {}
+
+  void copy(const Pair &pair, const Run &source, const Run &target) const {
+    if (pair.to->is_leaf())
+      return copy_leaf(*pair.from, *pair.to, source, target);
+    if (pair.to->type.rank() > 0)
+      return for_each_inner_run(pair, source, target,
+                                [&](const Run &a, const Run &b) { copy(pair.children.front(), a, b); });
+    // In pieces, so that a struct is still in the cache when its next field is copied.
+    constexpr std::int64_t piece = 512;
+    for (std::int64_t first = 0; first < source.count; first += piece) {
+      const std::int64_t count = std::min(piece, source.count - first);
+      for (const Pair &field : pair.children)
+        copy(field, {source[first], source.step, count}, {target[first], target.step, count});
+    }
+  }
+
+  void match_lengths(const Pair &pair, const Run &source, const Run &target, bool resize) const {
+    if (!pair.to->type.node().has_sequence)
+      return;
+    if (is_sequence(pair.to->type))
+      for (std::int64_t i = 0; i < source.count; ++i)
+        match_row(pair, source[i], target[i], resize);
+    if (pair.to->type.rank() == 0)
+      for (const Pair &field : pair.children)
+        match_lengths(field, source, target, resize);
+    else if (pair.to->element().type.node().has_sequence)
+      for_each_inner_run(pair, source, target,
+                         [&](const Run &a, const Run &b) { match_lengths(pair.children.front(), a, b, resize); });
+  }
+
+private:
+  void match_row(const Pair &pair, const HostCursor &source, const HostCursor &target, bool resize) const {
+    for (int axis = 0; axis < pair.to->type.rank(); ++axis) {
+      const std::int64_t wanted = from_.extent(*pair.from, source, axis);
+      const std::int64_t found = to_.extent(*pair.to, target, axis);
+      if (wanted == found)
+        continue;
+      if (!resize || !pair.to->resize)
+        throw Error({.fault = Fault::unequal_length,
+                     .reason = fmt::format("has {} items{}, but from{} has {}", found,
+                                           pair.to->nested ? fmt::format(" in row {}", target.item) : "",
+                                           pair.from->path, wanted),
+                     .advice = "a copy changes items, never lengths; Array::as makes a container of the right size",
+                     .path = "to" + pair.to->path,
+                     .other_path = "from" + pair.from->path});
+      pair.to->resize(pointer_at(to_.locate(pair.to->site, target)), wanted);
+    }
+  }
+
+  template <class Visit>
+  void for_each_inner_run(const Pair &pair, const Run &source, const Run &target, const Visit &visit) const {
+    if (pair.children.empty())
+      return;
+    if (pair.to->type.kind() == Kind::fixed_array) {
+      for (std::int64_t k = 0; k < pair.to->type.length(); ++k)
+        visit(element_run(from_, *pair.from, source, k), element_run(to_, *pair.to, target, k));
+      return;
+    }
+    for (std::int64_t i = 0; i < source.count; ++i)
+      for (std::int64_t which = 0, runs = from_.run_count(*pair.from, source[i]); which < runs; ++which)
+        visit(from_.run(*pair.from, source[i], which), to_.run(*pair.to, target[i], which));
+  }
+
+  /// Element `k` of each fixed array in a run.
+  static Run element_run(const Data &data, const LayoutNode &array, const Run &arrays, std::int64_t k) {
+    const HostCursor first = data.element(array, arrays[0], {&k, 1});
+    return {first, data.element(array, arrays[1], {&k, 1}).item - first.item, arrays.count};
+  }
+
+  void copy_leaf(const LayoutNode &from, const LayoutNode &to, const Run &source, const Run &target) const {
+    if (to.type.kind() == Kind::opaque) {
+      for (std::int64_t i = 0; i < source.count; ++i)
+        to.type.node().object.assign(pointer_at(to_.locate(to.site, target[i])),
+                                     pointer_at(from_.locate(from.site, source[i])));
+    } else if (from.bits || to.bits || from.site.block != 0 || to.site.block != 0) {
+      for (std::int64_t i = 0; i < source.count; ++i)
+        put(to, target[i], get(from, source[i]));
+    } else {
+      copy_strided(from_.locate(from.site, source.first), source.step * from.site.stride,
+                   to_.locate(to.site, target.first), target.step * to.site.stride, source.count,
+                   size_of(to.type.scalar()));
+    }
+  }
+
+  static void copy_strided(std::int64_t from, std::int64_t from_step, std::int64_t to, std::int64_t to_step,
+                           std::int64_t count, int size) {
+    if (from_step == size && to_step == size) {
+      std::memcpy(pointer_at(to), pointer_at(from), count * size);
+      return;
+    }
+    with_size(size, [&](auto bits) {
+      for (std::int64_t i = 0; i < count; ++i)
+        std::memcpy(pointer_at(to + i * to_step), pointer_at(from + i * from_step), sizeof bits);
+    });
+  }
+
+  std::int64_t get(const LayoutNode &leaf, const HostCursor &at) const {
+    return leaf.bits ? leaf.bits->get(pointer_at(from_.address(leaf.site, at).base), at.item)
+                     : load_word(from_.locate(leaf.site, at), leaf.type.scalar());
+  }
+
+  void put(const LayoutNode &leaf, const HostCursor &at, std::int64_t word) const {
+    if (leaf.bits)
+      leaf.bits->set(pointer_at(to_.address(leaf.site, at).base), at.item, word != 0);
+    else
+      store_word(to_.locate(leaf.site, at), leaf.type.scalar(), word);
+  }
+
+  const Data &from_;
+  const Data &to_;
+};
+
+} // namespace
+
+LeafCopy::LeafCopy(const LayoutNode &from, const LayoutNode &to, FunctionRef<bool(const LayoutNode &)> wanted)
+    : root_(pair_up(from, to, wanted)) {}
+
+void LeafCopy::match_lengths(const Data &from, const Data &to, bool resize) const {
+  Copier(from, to).match_lengths(root_, {from.root(), 0, 1}, {to.root(), 0, 1}, resize);
+}
+
+void LeafCopy::run(const Data &from, const Data &to) const {
+  Copier(from, to).copy(root_, {from.root(), 0, 1}, {to.root(), 0, 1});
+}
+
+} // namespace ravel::detail

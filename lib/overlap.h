@@ -1,0 +1,45 @@
+#pragma once
+
+#include "lib/region.h"
+
+namespace ravel::detail {
+
+struct LeafUse {
+  int argument;
+  const LayoutNode *leaf;
+  bool written;
+};
+
+/// Two uses, at least one of them written, that share memory. They are the same use if its own elements do.
+struct Overlap {
+  int first;
+  int second;
+  bool very_same; ///< equal indices reach equal addresses, and no others do
+};
+
+/// Finds overlaps at each launch. What ownership rules out is decided once, here, and not looked at again.
+class OverlapCheck {
+public:
+  explicit OverlapCheck(const std::vector<LeafUse> &uses);
+
+  /// It stops at the first overlap that is not `very_same`.
+  std::vector<Overlap> find(std::span<const Data> arguments) const;
+
+  struct Leaf {
+    LeafUse use;
+    RegionFinder regions;
+    const LayoutNode *container; ///< the innermost sequence above it, or null
+    bool owned;                  ///< its container owns its items
+    bool exclusive;              ///< so does every container above it, so nothing else in its argument reaches it
+  };
+
+private:
+  std::vector<Leaf> leaves_;
+  std::vector<int> compared_;              ///< leaves whose regions are collected and compared with each other
+  std::vector<int> streamed_;              ///< rows of vectors of vectors, which are too many to collect
+  std::vector<std::pair<int, int>> twins_; ///< leaves of vectors of one type, which overlap only as the same vector
+
+  friend class OverlapSearch;
+};
+
+} // namespace ravel::detail

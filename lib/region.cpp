@@ -1,0 +1,210 @@
+#include "lib/region.h"
+
+#include "lib/scratch.h"
+
+#include <algorithm>
+
+namespace ravel::detail {
+namespace {
+
+std::uint64_t mix(std::uint64_t hash, std::int64_t value) {
+  return std::rotl((hash ^ static_cast<std::uint64_t>(value)) * 0x9e3779b97f4a7c15, 29);
+}
+
+void add_axis(Region &region, std::int64_t stride, std::int64_t count) {
+  if (count <= 1)
+    return;
+  if (region.rank < Region::max_axes) {
+    region.axes[region.rank++] = {stride, count};
+    return;
+  }
+  region.first += std::min<std::int64_t>(stride * (count - 1), 0);
+  region.size += std::abs(stride) * (count - 1);
+}
+
+/// Whether `goal` is a sum of `x * stride` with each x in [0, count). The strides are positive and fall.
+bool is_reachable(std::span<const Region::Axis> terms, Wide goal, int &budget) {
+  if (terms.empty())
+    return goal == 0;
+  Wide rest = 0;
+  for (const Region::Axis &term : terms.subspan(1))
+    rest += Wide{term.stride} * (term.count - 1);
+  const auto [stride, count] = terms.front();
+  for (Wide x = std::min<Wide>(goal / stride, count - 1); x >= 0 && goal - x * stride <= rest; --x)
+    if (--budget < 0 || is_reachable(terms.subspan(1), goal - x * stride, budget))
+      return true;
+  return false;
+}
+
+} // namespace
+
+/// Follows the arrays above a target, keeping the axes that it has not walked as a box of items.
+class RegionWalk {
+public:
+  RegionWalk(const RegionFinder &finder, const Data &data, FunctionRef<void(const Region &)> visit)
+      : finder_(finder), data_(data), visit_(visit) {}
+
+  void walk(std::size_t level, const HostCursor &at) {
+    if (level == finder_.walked_)
+      return visit_box(at);
+    data_.for_each_element(*finder_.arrays_[level], at, [&](const HostCursor &item) { walk(level + 1, item); });
+  }
+
+private:
+  struct Axis {
+    std::int64_t items;
+    std::int64_t bytes;
+    std::int64_t count;
+  };
+
+  void visit_box(HostCursor at) {
+    axes_.clear();
+    identity_ = boxes_++;
+    overlaps_itself_ = false;
+    for (const LayoutNode *array : std::span(finder_.arrays_).subspan(finder_.walked_)) {
+      if (array->type.kind() == Kind::fixed_array)
+        enter_fixed(*array, at);
+      else if (array->pointer || !array->nested)
+        enter_sequence(*array, at);
+      else
+        enter_rows(*array, at);
+      if (std::ranges::any_of(axes_, [](const Axis &axis) { return axis.count == 0; }))
+        return;
+    }
+    visit_(region_at(at));
+  }
+
+  void enter_fixed(const LayoutNode &array, HostCursor &at) {
+    const bool is_split = array.element_bytes == 0;
+    for (Axis &axis : axes_)
+      axis.items *= is_split ? array.type.length() : 1;
+    axes_.push_back({is_split ? 1 : 0, array.element_bytes, array.type.length()});
+    constexpr std::int64_t zero = 0;
+    at = data_.element(array, at, {&zero, 1});
+  }
+
+  void enter_sequence(const LayoutNode &array, HostCursor &at) {
+    for (int axis = 0; axis < array.type.rank(); ++axis)
+      axes_.push_back({data_.stride(array, at, axis), 0, data_.extent(array, at, axis)});
+    overlaps_itself_ = !array.strides.empty() && repeats_items();
+    at = data_.first(array, at);
+  }
+
+  /// Rows that share one buffer of items: those between the first and last offset, or all where the host cannot tell.
+  void enter_rows(const LayoutNode &array, HostCursor &at) {
+    identity_ = mix(axes_identity(), data_.locate(array.start.site, at));
+    std::int64_t start = 0;
+    std::int64_t end = data_.read(array.item_count, at);
+    if (array.form == Extents::end_offset && &data_.space_of(array.start.site) == &host_memory()) {
+      const auto [low, high] = item_bounds(at);
+      start = data_.read(array.start, {at.origin, low, 0});
+      end = data_.read(array.end, {at.origin, high, 0});
+    }
+    axes_.assign({{1, 0, end - start}});
+    at = {at.origin, start, 0};
+  }
+
+  /// Each stride must step over all that the smaller ones reach.
+  bool repeats_items() const {
+    return std::ranges::any_of(axes_, [&](const Axis &axis) {
+      Wide reach = 0;
+      for (const Axis &other : axes_)
+        if (&other != &axis && std::abs(other.items) <= std::abs(axis.items))
+          reach += Wide{std::abs(other.items)} * (other.count - 1);
+      return axis.count > 1 && std::abs(axis.items) <= reach;
+    });
+  }
+
+  std::pair<std::int64_t, std::int64_t> item_bounds(const HostCursor &at) const {
+    std::pair bounds{at.item, at.item};
+    for (const Axis &axis : axes_)
+      (axis.items < 0 ? bounds.first : bounds.second) += axis.items * (axis.count - 1);
+    return bounds;
+  }
+
+  std::uint64_t axes_identity(std::int64_t item_bytes = 1) const {
+    std::uint64_t hash = identity_;
+    for (const Axis &axis : axes_)
+      hash = mix(mix(hash, axis.count), axis.count > 1 ? axis.items * item_bytes + axis.bytes : 0);
+    return hash;
+  }
+
+  Region region_at(const HostCursor &at) const {
+    const LayoutNode &target = *finder_.target_;
+    const Site &site = target.site;
+    Region region{.first = data_.locate(site, at), .size = 1, .overlaps_itself = overlaps_itself_};
+    region.identity = mix(mix(axes_identity(site.stride), region.first), site.block_stride);
+    if (target.bits) // its first byte stands for the whole vector
+      return region;
+    if (target.type.kind() == Kind::scalar)
+      region.size = size_of(target.type.scalar());
+    if (site.block != 0) {
+      const auto [low, high] = item_bounds(at);
+      const bool is_one_block = low / site.block == high / site.block;
+      region.first = data_.locate(site, {at.origin, is_one_block ? low : low - low % site.block, at.bytes});
+      add_axis(region, site.block_stride, high / site.block - low / site.block + 1);
+      add_axis(region, site.stride, is_one_block ? high - low + 1 : site.block);
+    }
+    for (const Axis &axis : axes_)
+      if (site.block == 0 || axis.bytes != 0)
+        add_axis(region, axis.items * site.stride + axis.bytes, axis.count);
+    return region;
+  }
+
+  const RegionFinder &finder_;
+  const Data &data_;
+  FunctionRef<void(const Region &)> visit_;
+  Scratch<1024> scratch_;
+  std::pmr::vector<Axis> axes_{&scratch_};
+  std::uint64_t boxes_ = 0;
+  std::uint64_t identity_ = 0;
+  bool overlaps_itself_ = false;
+};
+
+std::int64_t Region::begin() const {
+  std::int64_t address = first;
+  for (const Axis &axis : std::span(axes).first(rank))
+    address += std::min<std::int64_t>(axis.stride * (axis.count - 1), 0);
+  return address;
+}
+
+std::int64_t Region::end() const {
+  std::int64_t address = first + size;
+  for (const Axis &axis : std::span(axes).first(rank))
+    address += std::max<std::int64_t>(axis.stride * (axis.count - 1), 0);
+  return address;
+}
+
+bool intersect(const Region &a, const Region &b) {
+  if (a.end() <= b.begin() || b.end() <= a.begin())
+    return false;
+  // A shared byte is some steps up from a's lowest and some steps down from b's highest.
+  std::vector<Region::Axis> terms{{1, a.size + b.size - 1}};
+  for (const Region *region : {&a, &b})
+    for (const Region::Axis &axis : std::span(region->axes).first(region->rank)) {
+      const auto same = std::ranges::find(terms, std::abs(axis.stride), &Region::Axis::stride);
+      if (same != terms.end())
+        same->count += axis.count - 1;
+      else if (axis.stride != 0)
+        terms.push_back({std::abs(axis.stride), axis.count});
+    }
+  std::ranges::sort(terms, std::greater(), &Region::Axis::stride);
+  int budget = 1 << 20;
+  return is_reachable(terms, Wide{b.end()} - 1 - a.begin(), budget);
+}
+
+RegionFinder::RegionFinder(const LayoutNode &target) : target_(&target) {
+  for (const LayoutNode *node : route_to(target)) {
+    if (node == &target || node->type.rank() == 0)
+      continue;
+    if (node->pointer)
+      walked_ = arrays_.size();
+    arrays_.push_back(node);
+  }
+}
+
+void RegionFinder::for_each_region(const Data &data, FunctionRef<void(const Region &)> visit) const {
+  RegionWalk(*this, data, visit).walk(0, data.root());
+}
+
+} // namespace ravel::detail
