@@ -148,7 +148,8 @@ public:
   Var(Var &&other) noexcept : Place(other.handle(), other.where()) {}
 
   using Place::operator=;
-  void operator=(const Var &other) const { *this = Operand(other, where()); }
+  /// Not by const reference, which a `Value` would convert to as readily as to an `Operand`.
+  void operator=(Var &other) const { Place::operator=(other); }
 };
 
 template <class... Rest> Place Traced::operator()(const Key &first, const Rest &...rest) const {
