@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(ravel VERSION 0.1.0 DESCRIPTION "A JIT kernel compiler for nested data" LANGUAGES C CXX)
 
 option(RAVEL_BUILD_TESTS "Build the tests and the PTX simulator" ${PROJECT_IS_TOP_LEVEL})
+option(RAVEL_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -45,10 +46,14 @@ set_target_properties(ravel PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+include(cmake/install.cmake)
 
 if(RAVEL_BUILD_TESTS)
   find_package(GTest REQUIRED)
   include(GoogleTest)
   enable_testing()
   add_subdirectory(unittests)
+endif()
+if(RAVEL_BUILD_EXAMPLES)
+  add_subdirectory(examples)
 endif()

@@ -1,0 +1,30 @@
+find_package(simdjson REQUIRED)
+
+add_executable(particles particles.cpp)
+target_link_libraries(particles PRIVATE ravel::ravel)
+
+add_executable(countries countries.cpp countries_json.cpp)
+target_link_libraries(countries PRIVATE ravel::ravel simdjson::simdjson fmt::fmt-header-only)
+
+if(NOT RAVEL_BUILD_TESTS)
+  return()
+endif()
+
+add_test(NAME particles COMMAND particles)
+add_test(NAME particles-without-gpu COMMAND particles)
+add_test(NAME countries-sample COMMAND countries)
+add_test(NAME countries-reader COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-reader $<TARGET_FILE:countries>)
+add_test(NAME countries-real-data WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMAND sh -c [[
+  data=${RAVEL_DATA_DIR:-../shared/data}
+  test -f "$data/countries.json" || { echo "$data has no countries.json; set RAVEL_DATA_DIR"; exit 77; }
+  exec "$0" "$data/countries.json" "$data/countries.expected.json"]] $<TARGET_FILE:countries>)
+
+set_tests_properties(particles countries-sample countries-reader countries-real-data PROPERTIES
+  ENVIRONMENT RAVEL_CUDA_DRIVER=$<TARGET_SONAME_FILE:ptxsim>
+  FAIL_REGULAR_EXPRESSION "No GPU")
+set_tests_properties(countries-real-data PROPERTIES SKIP_RETURN_CODE 77)
+set_tests_properties(particles PROPERTIES
+  PASS_REGULAR_EXPRESSION [[muon +at \(-0.70, 0.60, 1.90\) with energy 15.0.*src\[\].hits\[\].on_merge]])
+set_tests_properties(particles-without-gpu PROPERTIES
+  ENVIRONMENT RAVEL_CUDA_DRIVER=no-such-driver
+  PASS_REGULAR_EXPRESSION [[No GPU: .*muon +at \(-0.90, 0.20, 1.30\) with energy 15.0.*bytes of PTX]])
