@@ -64,7 +64,11 @@ std::string read_text(const std::string &file) {
 std::vector<Country> read_list(const std::string &file, Country (*read)(const Node &)) try {
   simdjson::dom::parser parser;
   simdjson::dom::element root;
-  if (const simdjson::error_code error = parser.parse(read_text(file)).get(root))
+  const simdjson::error_code error = parser.parse(read_text(file)).get(root);
+  if (error == simdjson::TAPE_ERROR)
+    throw std::runtime_error("not valid JSON: it is cut short, has a missing or extra comma or bracket, "
+                             "or holds what JSON lacks, such as a comment, NaN or Infinity");
+  if (error)
     throw std::runtime_error(fmt::format("not valid JSON: {}", simdjson::error_message(error)));
   return Node(root, "").list_of(read);
 } catch (const std::runtime_error &error) {

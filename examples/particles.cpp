@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <functional>
 
+// NOLINTBEGIN(bugprone-unused-local-non-trivial-variable)
 // clang-format off
 #include <ravel/ravel.h>
 
@@ -31,6 +32,7 @@ void advance(std::vector<Particle> &particles) {
   std::string ptx = step.specialize(ravel::Target::cuda(90), particles, 0.01f).text(ravel::Stage::ptx);  // needs no GPU
 }
 // clang-format on
+// NOLINTEND(bugprone-unused-local-non-trivial-variable)
 
 namespace {
 
