@@ -73,12 +73,12 @@ bool share_memory(const Data &from, const Data &to) {
   std::vector<LeafUse> uses;
   for (const int side : {0, 1})
     for_each_node((side == 0 ? from : to).layout(), [&](const LayoutNode &node) {
-      if (node.is_leaf())
-        uses.push_back({side, &node, side == 1});
+      if (node.is_leaf() || has_borrowed_offsets(node))
+        uses.push_back({side, &node, side == 1 && node.is_leaf()});
     });
   const std::vector<Overlap> overlaps = OverlapCheck(uses).find(std::array{from, to});
   for (const Overlap &overlap : overlaps)
-    if (uses[overlap.first].written && uses[overlap.second].written && !overlap.very_same)
+    if (uses[overlap.first].argument == 1 && uses[overlap.second].argument == 1 && !overlap.very_same)
       throw Error({.fault = Fault::overlap,
                    .reason = "has elements that share memory, so a copy into it would lose some",
                    .path = "to" + uses[overlap.first].leaf->path});

@@ -7,6 +7,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace ravel {
 
 using namespace detail;
@@ -100,6 +102,25 @@ Array view_of(const Argument &owner, const LayoutNode &container) {
   return composer.finish(std::move(root));
 }
 
+struct ColumnLength {
+  std::string path;
+  std::int64_t length;
+};
+
+void expect_equal_lengths(const std::vector<ColumnLength> &columns) {
+  std::vector<Diagnostic> faults;
+  for (const auto &[path, length] : columns)
+    if (const ColumnLength &first = columns.front(); length != first.length)
+      faults.push_back(
+          {.fault = Fault::unequal_length,
+           .reason = fmt::format("has {}, but {} has {}", counted(length, "item"), first.path, first.length),
+           .advice = "the columns of an array of records must be equally long",
+           .path = path,
+           .other_path = first.path,
+           .extent = length});
+  throw_all(std::move(faults));
+}
+
 /// `path` is that of the struct of columns, for messages.
 Array zip_as(const std::vector<Column> &columns, Kind kind, const std::string &path) {
   if (columns.empty())
@@ -108,24 +129,16 @@ Array zip_as(const std::vector<Column> &columns, Kind kind, const std::string &p
   std::vector<LayoutNode> items;
   std::vector<Field> fields;
   std::vector<Type> members;
-  std::vector<Diagnostic> faults;
-  const std::int64_t length = columns.front().values.size();
-  const std::string first = path + columns.front().name;
+  std::vector<ColumnLength> lengths;
   for (const auto &[name, values] : columns) {
     items.push_back(composer.adopt_items(values, path + name));
     fields.push_back({name, members.emplace_back(items.back().type)});
-    if (values.size() != length)
-      faults.push_back({.fault = Fault::unequal_length,
-                        .reason = fmt::format("has {} items, but {} has {}", values.size(), first, length),
-                        .advice = "the columns of an array of records must be equally long",
-                        .path = path + name,
-                        .other_path = first,
-                        .extent = values.size()});
+    lengths.push_back({path + name, values.size()});
   }
-  throw_all(std::move(faults));
+  expect_equal_lengths(lengths);
   LayoutNode record(kind == Kind::tuple ? Type::tuple(members) : Type::record(std::move(fields)));
   record.children = std::move(items);
-  return composer.finish_list(std::move(record), length);
+  return composer.finish_list(std::move(record), lengths.front().length);
 }
 
 Array columns_of(const Argument &owner, const LayoutNode &node) {
@@ -151,11 +164,13 @@ struct ItemRange {
 };
 
 ItemRange item_range(const std::vector<std::int64_t> &shape, const std::vector<std::int64_t> &strides) {
+  if (std::ranges::find(shape, 0) != shape.end())
+    return {0, 0};
   ItemRange range;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] == 0)
-      return {0, 0};
-    const std::int64_t reach = checked_product(shape[axis] - 1, std::abs(strides[axis]));
+    const std::int64_t reach = checked_product(shape[axis] - 1, std::abs(std::max(strides[axis], -INT64_MAX)));
+    if (reach > INT64_MAX - range.count)
+      fail(Fault::too_large, "the strides reach over more than 2^63 items");
     range.before += strides[axis] < 0 ? reach : 0;
     range.count += reach;
   }
@@ -176,7 +191,15 @@ Array columns(const Argument &struct_of_columns) {
   if (is_sequence(struct_of_columns.type()))
     fail(Fault::type,
          fmt::format("ravel::columns takes a struct of containers, not {}", struct_of_columns.type().text()));
-  throw_all(check_structure(Data(struct_of_columns), "columns"));
+  const Data data(struct_of_columns);
+  throw_all(check_structure(data, "columns"));
+  // All at once, however deep the structs of columns nest.
+  std::vector<ColumnLength> lengths;
+  for_each_node(data.layout(), [&](const LayoutNode &node) {
+    if (is_sequence(node.type) && !node.nested)
+      lengths.push_back({"columns" + node.path, data.extent(node, data.root(), 0)});
+  });
+  expect_equal_lengths(lengths);
   return columns_of(struct_of_columns, struct_of_columns.layout_tree());
 }
 

@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace ravel::detail {
 namespace {
 
@@ -15,19 +17,24 @@ public:
   void check(const LayoutNode &node, const Run &items) {
     if (!node.needs_structure_check)
       return;
-    if (is_sequence(node.type) && !node.nested)
-      check_root(node, items.first);
-    else if (is_sequence(node.type))
-      check_offsets(node, items);
-    else
+    if (node.type.kind() == Kind::fixed_array) {
+      for (std::int64_t i = 0; i < items.count; ++i)
+        data_.for_each_element(node, items[i], [&](const HostCursor &at) { check(node.element(), {at, 0, 1}); });
+    } else if (!is_sequence(node.type)) {
       for (const LayoutNode &child : node.children)
         check(child, items);
+    } else if (node.nested && !node.pointer) {
+      check_offsets(node, items);
+    } else {
+      for (std::int64_t i = 0; i < items.count; ++i)
+        check_container(node, items[i]);
+    }
   }
 
   std::vector<Diagnostic> found;
 
 private:
-  void check_root(const LayoutNode &node, const HostCursor &at) {
+  void check_container(const LayoutNode &node, const HostCursor &at) {
     for (std::size_t axis = 0; axis < node.extents.size(); ++axis)
       if (const std::int64_t extent = data_.read(node.extents[axis], at); extent < 0)
         return report(node, Fault::bad_layout, fmt::format("axis {} has the extent {}", axis, extent));
@@ -61,8 +68,10 @@ private:
     check(node.element(), {{rows.first.origin, 0, 0}, 1, items});
   }
 
+  /// Once for each path, however many rows share the fault.
   void report(const LayoutNode &node, Fault fault, std::string reason) {
-    found.push_back({.fault = fault, .reason = std::move(reason), .path = name_ + node.path});
+    if (std::string path = name_ + node.path; std::ranges::find(found, path, &Diagnostic::path) == found.end())
+      found.push_back({.fault = fault, .reason = std::move(reason), .path = std::move(path)});
   }
 
   const Data &data_;

@@ -34,8 +34,10 @@ Key key_of(LayoutNode &tree) {
 }
 
 void link(LayoutNode &node) {
-  node.needs_structure_check =
-      is_sequence(node.type) && !node.owns_items && (node.form == Extents::end_offset || !node.nested);
+  // The standard library vouches for a vector or a span, so rows of those cost a launch nothing.
+  const bool is_users_container = node.type.kind() == Kind::nd_array && node.pointer;
+  node.needs_structure_check = is_sequence(node.type) && !node.owns_items &&
+                               (node.form == Extents::end_offset || !node.nested || is_users_container);
   int number = node.number + 1;
   const bool is_axis = node.type.rank() > 0;
   for (std::size_t i = 0; i < node.children.size(); ++i) {

@@ -86,7 +86,7 @@ private:
         continue;
       if (!resize || !pair.to->resize)
         throw Error({.fault = Fault::unequal_length,
-                     .reason = fmt::format("has {} items{}, but from{} has {}", found,
+                     .reason = fmt::format("has {}{}, but from{} has {}", counted(found, "item"),
                                            pair.to->nested ? fmt::format(" in row {}", target.item) : "",
                                            pair.from->path, wanted),
                      .advice = "a copy changes items, never lengths; Array::as makes a container of the right size",

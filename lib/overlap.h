@@ -4,6 +4,11 @@
 
 namespace ravel::detail {
 
+/// Such offsets count as a leaf that is read: a write to them would undo the check that they are in range.
+inline bool has_borrowed_offsets(const LayoutNode &node) {
+  return node.form == Extents::end_offset && !node.owns_items;
+}
+
 struct LeafUse {
   int argument;
   const LayoutNode *leaf;

@@ -7,6 +7,8 @@
 namespace ravel::detail {
 namespace {
 
+constexpr int search_budget = 1 << 20;
+
 std::uint64_t mix(std::uint64_t hash, std::int64_t value) {
   return std::rotl((hash ^ static_cast<std::uint64_t>(value)) * 0x9e3779b97f4a7c15, 29);
 }
@@ -30,9 +32,11 @@ bool is_reachable(std::span<const Region::Axis> terms, Wide goal, int &budget) {
   for (const Region::Axis &term : terms.subspan(1))
     rest += Wide{term.stride} * (term.count - 1);
   const auto [stride, count] = terms.front();
-  for (Wide x = std::min<Wide>(goal / stride, count - 1); x >= 0 && goal - x * stride <= rest; --x)
-    if (--budget < 0 || is_reachable(terms.subspan(1), goal - x * stride, budget))
+  for (Wide x = std::min<Wide>(goal / stride, count - 1); x >= 0 && goal - x * stride <= rest; --x) {
+    --budget;
+    if (budget < 0 || is_reachable(terms.subspan(1), goal - x * stride, budget))
       return true;
+  }
   return false;
 }
 
@@ -104,15 +108,24 @@ private:
     at = {at.origin, start, 0};
   }
 
-  /// Each stride must step over all that the smaller ones reach.
-  bool repeats_items() const {
-    return std::ranges::any_of(axes_, [&](const Axis &axis) {
-      Wide reach = 0;
-      for (const Axis &other : axes_)
-        if (&other != &axis && std::abs(other.items) <= std::abs(axis.items))
-          reach += Wide{std::abs(other.items)} * (other.count - 1);
-      return axis.count > 1 && std::abs(axis.items) <= reach;
-    });
+  /// Whether some steps along one axis can be undone by steps along those with shorter strides.
+  bool repeats_items() {
+    terms_.clear();
+    for (const Axis &axis : axes_)
+      if (axis.count > 1)
+        terms_.push_back({std::abs(axis.items), axis.count});
+    std::ranges::sort(terms_, std::greater(), &Region::Axis::stride);
+    int budget = search_budget;
+    Wide reach = 0;
+    for (std::size_t k = terms_.size(); k-- > 0;) {
+      const auto [stride, count] = terms_[k];
+      terms_[k].count = count - 1; // at least one step forward
+      if (stride == 0 || (stride <= reach && is_reachable(std::span(terms_).subspan(k), reach - stride, budget)))
+        return true;
+      terms_[k].count = 2 * count - 1; // any steps, counted from the farthest back
+      reach += Wide{stride} * (count - 1);
+    }
+    return false;
   }
 
   std::pair<std::int64_t, std::int64_t> item_bounds(const HostCursor &at) const {
@@ -131,13 +144,16 @@ private:
 
   Region region_at(const HostCursor &at) const {
     const LayoutNode &target = *finder_.target_;
-    const Site &site = target.site;
+    const bool is_offsets = target.form == Extents::end_offset;
+    const Site &site = is_offsets ? target.start.site : target.site;
     Region region{.first = data_.locate(site, at), .size = 1, .overlaps_itself = overlaps_itself_};
     region.identity = mix(mix(axes_identity(site.stride), region.first), site.block_stride);
     if (target.bits) // its first byte stands for the whole vector
       return region;
     if (target.type.kind() == Kind::scalar)
       region.size = size_of(target.type.scalar());
+    if (is_offsets) // a row's start and its end
+      region.size = site.stride + size_of(target.start.type);
     if (site.block != 0) {
       const auto [low, high] = item_bounds(at);
       const bool is_one_block = low / site.block == high / site.block;
@@ -156,6 +172,7 @@ private:
   FunctionRef<void(const Region &)> visit_;
   Scratch<1024> scratch_;
   std::pmr::vector<Axis> axes_{&scratch_};
+  std::pmr::vector<Region::Axis> terms_{&scratch_};
   std::uint64_t boxes_ = 0;
   std::uint64_t identity_ = 0;
   bool overlaps_itself_ = false;
@@ -189,7 +206,7 @@ bool intersect(const Region &a, const Region &b) {
         terms.push_back({std::abs(axis.stride), axis.count});
     }
   std::ranges::sort(terms, std::greater(), &Region::Axis::stride);
-  int budget = 1 << 20;
+  int budget = search_budget;
   return is_reachable(terms, Wide{b.end()} - 1 - a.begin(), budget);
 }
 

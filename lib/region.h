@@ -35,7 +35,7 @@ struct Region {
 /// Exact, unless the strides are so tangled that it gives up and says yes.
 bool intersect(const Region &a, const Region &b);
 
-/// How to find the regions of a leaf, or of a C++ container's own object.
+/// How to find the regions of a leaf, of a list's offsets, or of a C++ container's own object.
 class RegionFinder {
 public:
   explicit RegionFinder(const LayoutNode &target);

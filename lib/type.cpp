@@ -64,7 +64,10 @@ const TypeNode *scalar_node(Scalar scalar) {
       all[i] = intern({.scalar = static_cast<Scalar>(i)});
     return all;
   }();
-  return nodes.at(static_cast<std::size_t>(scalar));
+  const auto number = static_cast<std::size_t>(scalar);
+  if (number >= nodes.size())
+    fail(Fault::bad_layout, fmt::format("{} is not a member of ravel::Scalar", number));
+  return nodes[number];
 }
 
 void expect(Type type, bool holds, std::string_view wanted) {

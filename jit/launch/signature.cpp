@@ -22,11 +22,16 @@ std::vector<LeafUse> borrowed_leaves(const Usage &usage, std::span<const Argumen
   for (const auto &[leaf, use] : usage.leaves)
     if (!goes_by_value(arguments[leaf.argument].type()))
       uses.push_back({leaf.argument, leaf.node, use.written});
+  for (int i = 0; i < std::ssize(arguments); ++i)
+    for_each_node(arguments[i].layout_tree(), [&](const LayoutNode &node) {
+      if (has_borrowed_offsets(node) && !usage.reached[i].empty() && usage.reached[i][node.number])
+        uses.push_back({i, &node, false});
+    });
   return uses;
 }
 
 /// The site that tells where a node's memory is, if it has any.
-const Site &site_of(const LayoutNode &node) { return node.is_leaf() ? node.site : node.start.site; }
+const Site &site_of(const LayoutNode &node) { return node.is_leaf() || node.pointer ? node.site : node.start.site; }
 
 } // namespace
 
@@ -56,14 +61,14 @@ Signature::Signature(Function tidied, std::span<const Argument> arguments, Targe
   for (int i = 0; i < std::ssize(arguments); ++i) {
     types_.push_back(arguments[i].type());
     const std::vector<bool> &reached = analysis_.usage.reached[i];
-    if (reached.empty() || staging_[i])
+    if (reached.empty())
       continue;
     for_each_node(arguments[i].layout_tree(), [&](const LayoutNode &node) {
       if (!reached[node.number])
         return;
       if (is_device_array(arguments[i]) && site_of(node).slot >= 0)
         in_arrays_.push_back({i, &node});
-      for (int axis = 0; axis < std::ssize(node.strides) && !node.nested; ++axis)
+      for (int axis = 0; axis < std::ssize(node.strides) && !node.nested && !staging_[i]; ++axis)
         if (node.strides[axis].source != Word::Source::constant)
           strides_.push_back({{i, &node}, axis});
     });
@@ -144,13 +149,14 @@ void Signature::find_aliases(Call &call) const {
     if (overlap.very_same && analysis_.may_share_memory(written, other, call.inputs))
       continue;
     const std::string other_path = analysis_.function.text_of(other);
+    const char *part = other.node->is_leaf() ? "" : "the offsets of ";
     Diagnostic fault{
         .fault = Fault::overlap,
         .reason =
             written == other ? "has elements that share memory"
             : overlap.very_same
                 ? fmt::format("is the same memory as {}, and iterations touch more than their own index", other_path)
-                : fmt::format("shares memory with {}", other_path),
+                : fmt::format("shares memory with {}{}", part, other_path),
         .advice = written == other ? "write to an array with no stride of 0 and no repeated rows"
                                    : "pass a copy of one of them",
         .other_path = other_path,

@@ -41,7 +41,7 @@ StagingPlans plan_staging(const Usage &usage, std::span<const Argument> argument
   const auto stage_those = [&](const auto &needs_it) {
     bool any = false;
     for (int i = 0; i < count; ++i)
-      if (!staged[i] && !usage.reached[i].empty() && !is_device_array(arguments[i]) && needs_it(i))
+      if (!staged[i] && !usage.reached[i].empty() && !(target.is_gpu() && is_device_array(arguments[i])) && needs_it(i))
         staged[i] = any = true;
     return any;
   };
