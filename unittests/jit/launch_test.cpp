@@ -1,0 +1,187 @@
+// Launching: caching, threads, and sizes at the limits.
+
+#include "unittests/support/samples.h"
+
+#include <thread>
+
+namespace ravel::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+void fill(Value out, Value x) {
+  parallel(out.size(), [&](Value i) { out[i] = x; });
+}
+
+TEST_P(EveryDevice, ThousandValuesOfAScalarCompileOnce) {
+  const Kernel set = kernel({"out", "x"}, fill);
+  std::vector<int> out(1);
+  for (int x = 0; x < 1000; ++x) {
+    set(device(), out, x);
+    ASSERT_EQ(out[0], x);
+  }
+  EXPECT_EQ(set.compilations(), 1);
+}
+
+TEST_P(EveryDevice, ChangedCaptureNeverRunsStaleCode) {
+  int offset = 1;
+  std::function<Value(Value)> helper = [](Value x) { return x * 2; };
+  const Kernel apply = kernel({"x"}, [&](Value x) { return helper(x) + offset; });
+  EXPECT_EQ(apply(device(), 10).as<int>(), 21);
+  offset = 2;
+  EXPECT_EQ(apply(device(), 10).as<int>(), 22);
+  helper = [](Value x) { return x * x; };
+  EXPECT_EQ(apply(device(), 10).as<int>(), 102);
+  EXPECT_EQ(apply(device(), 5).as<int>(), 27);
+  EXPECT_EQ(apply.compilations(), 3);
+}
+
+TEST(Recompiling, GivesOneWarningThatNamesWhatChanges) {
+  std::vector<std::string> warnings;
+  on_warning([&](const std::string &text) { warnings.push_back(text); });
+  int scale = 0;
+  const Kernel captures("captures", {"x"}, [&](Value x) { return x * scale; });
+  const Kernel constants("constants", {"out", "level"}, fill);
+  std::vector<int> out(1);
+  for (scale = 2; scale < 24; ++scale) {
+    EXPECT_EQ(captures(cpu(), 2).as<int>(), 2 * scale);
+    constants(cpu(), out, constant(scale));
+    EXPECT_EQ(out[0], scale);
+  }
+  on_warning({});
+  EXPECT_THAT(warnings,
+              ElementsAre(HasSubstr("captured value that is used at " __FILE__), HasSubstr("constant 'level'")));
+}
+
+TEST_P(EveryDevice, EightThreadsShareOneCompilation) {
+  const Kernel increment = kernel({"items"}, add_one);
+  std::vector<std::vector<int>> each(8, counting(37));
+  {
+    std::vector<std::jthread> threads;
+    threads.reserve(each.size());
+    for (std::vector<int> &items : each)
+      threads.emplace_back([&] {
+        for (int launch = 0; launch < 20; ++launch)
+          increment(device(), items);
+      });
+  }
+  EXPECT_THAT(each, testing::Each(counting(37, 20)));
+  EXPECT_EQ(increment.compilations(), 1);
+}
+
+TEST_P(EveryDevice, KernelCompiledOnOneThreadRunsOnAnother) {
+  const Kernel increment = kernel({"items"}, add_one);
+  Array items = to(device(), counting(3));
+  std::thread([&] { increment.specialize(device().target(), items); }).join();
+  std::thread([&] { increment(device(), items); }).join();
+  EXPECT_EQ(items.as<std::vector<int>>(), counting(3, 1));
+  EXPECT_EQ(increment.compilations(), 1);
+}
+
+TEST_P(EveryDevice, ElementsThatAreNotWrittenKeepTheirValues) {
+  std::vector<int> items = counting(7);
+  kernel({"a"}, [](Value a) { parallel(a.size(), [&](Value i) { if_(i % 2 == 0, [&] { a[i] = -1; }); }); })(device(),
+                                                                                                            items);
+  EXPECT_THAT(items, ElementsAre(-1, 1, -1, 3, -1, 5, -1));
+
+  const Kernel first = kernel({"a", "n"}, [](Value a, Value n) { parallel(n, [&](Value i) { a[i] = cast<int>(n); }); });
+  for (const int count : {7, 4, 0})
+    first(device(), items, count);
+  EXPECT_THAT(items, ElementsAre(4, 4, 4, 4, 7, 7, 7));
+
+  kernel({"a"}, [](Value a) {
+    for_(a.size(), [&](Value i) {
+      a[i] = 0;
+      if_(i == 1, [] { break_(); });
+    });
+  })(device(), items);
+  EXPECT_THAT(items, ElementsAre(0, 0, 4, 4, 7, 7, 7));
+}
+
+TEST_P(EveryDevice, LongAxisReachesEveryItemOnceInEitherPosition) {
+  const Kernel increment =
+      kernel({"g"}, [](Value g) { parallel({g.extent(0), g.extent(1)}, [&](Value i, Value j) { g(i, j) += 1; }); });
+  std::vector<int> cells(65'536);
+  increment(device(), View<int, 2>(cells.data(), {1, 65'536}));
+  increment(device(), View<int, 2>(cells.data(), {65'536, 1}));
+  EXPECT_TRUE(cells == std::vector(65'536, 2));
+}
+
+TEST_F(CudaSimulator, GridLimitDoesNotShow) {
+  set_option("max_grid_x", 3);
+  std::vector<int> items = counting(5'001);
+  Kernel("increment", {"items"}, add_one)(cuda(), items);
+  EXPECT_TRUE(items == counting(5'001, 1));
+  EXPECT_EQ(Kernel("total", {"a"}, [](Value a) { return sum(a); })(cuda(), items).as<std::int64_t>(), 5'001 * 2'501);
+}
+
+TEST(LargeIndexSpace, MoreThanTwoToThe32IterationsRunOnce) {
+  constexpr std::uint64_t count = (1ULL << 32) + 5;
+  const Kernel total("total", {"n"}, [](Value n) { return sum(n, [](Value i) { return cast<std::uint64_t>(i); }); });
+  EXPECT_EQ(total(cpu(), std::int64_t{count}).as<std::uint64_t>(), (count - 1) / 2 * count);
+}
+
+/// Column `k` is named `ck`, and holds `k`, `k + 1` and so on.
+Array many_columns(int count, int rows) {
+  std::vector<Column> all;
+  all.reserve(count);
+  for (int k = 0; k < count; ++k)
+    all.push_back({"c" + std::to_string(k), to(cpu(), counting(rows, k))});
+  return zip(all);
+}
+
+void add_first_and_last(Value out, Value table) {
+  parallel(out.size(), [&](Value i) { out[i] = table[i]["c0"] + table[i][fields(table[i]).back()]; });
+}
+
+void add_all(Value out, Value table) {
+  parallel(out.size(), [&](Value i) {
+    Var total = 0;
+    for (const std::string &name : fields(table[i]))
+      total += table[i][name];
+    out[i] = total;
+  });
+}
+
+void check_columns(Device device, const Options &options, int count) {
+  const Array table = to(device, many_columns(count, 19));
+  std::vector<int> out(19);
+  Kernel("two", {"out", "table"}, add_first_and_last, options)(device, out, table);
+  for (int i = 0; i < 19; ++i)
+    EXPECT_EQ(out[i], 2 * i + count - 1);
+  Kernel("all", {"out", "table"}, add_all, options)(device, out, table);
+  for (int i = 0; i < 19; ++i)
+    EXPECT_EQ(out[i], count * i + count * (count - 1) / 2);
+}
+
+TEST_P(EveryDevice, SixHundredColumns) { check_columns(device(), options(), 600); }
+TEST(ManyColumns, FiveThousandOnTheCpu) { check_columns(cpu(), {}, 5'000); }
+TEST_F(CudaDevice, FiveThousandColumns) { check_columns(cuda(), {}, 5'000); }
+
+TEST(WideRecords, CodeFollowsTheFieldsThatAreUsed) {
+  const Kernel by_place("two", {"out", "table"}, add_first_and_last);
+  const Kernel by_snapshot("one", {"out", "table"}, [](Value out, Value table) {
+    parallel(out.size(), [&](Value i) { out[i] = Value(table[i])["c3"]; });
+  });
+  std::vector<int> out(1);
+  for (const Kernel &read : {by_place, by_snapshot}) {
+    const auto operations = [&](int fields) {
+      return occurrences(read.specialize(Target::cpu(), out, many_columns(fields, 1)).text(Stage::leaf_ir), "\n");
+    };
+    EXPECT_EQ(operations(100), operations(10));
+    EXPECT_EQ(operations(1000), operations(10));
+  }
+}
+
+TEST(WideRecords, LongConstantLoopStaysALoop) {
+  const Kernel iterate("iterate", {"x"}, [](Value x) {
+    Var value = x;
+    for_(4000, [&](Value) { value = value * value + 1; });
+    return Value(value);
+  });
+  EXPECT_LT(occurrences(iterate.specialize(Target::cuda(90), 0.5f).text(Stage::ptx), "fma"), 50);
+}
+
+} // namespace
+} // namespace ravel::test

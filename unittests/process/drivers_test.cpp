@@ -1,0 +1,89 @@
+// Drivers that are missing, old or new. A process opens its driver once, so each case needs its own.
+
+#include "unittests/process/fresh_process.h"
+
+#include <dlfcn.h>
+#include <glob.h>
+
+namespace ravel::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+
+void expect_no_gpu(const testing::Matcher<std::string> &reason) {
+  in_fresh_process([&] {
+    const Error error = error_of([] { cuda(); });
+    EXPECT_EQ(error.fault(), Fault::no_device);
+    EXPECT_THAT(error.what(), reason);
+    std::string why;
+    const Device best = best_device(&why);
+    EXPECT_FALSE(best.is_gpu());
+    EXPECT_THAT(why, reason);
+    expect_working(best);
+  });
+}
+
+TEST(NoGpu, MissingDriver) {
+  const ScopedVariable driver("RAVEL_CUDA_DRIVER", "libno-such-driver.so");
+  expect_no_gpu(AllOf(HasSubstr("cannot be opened"), HasSubstr("libno-such-driver.so")));
+}
+
+TEST(NoGpu, LibraryThatIsNoDriver) {
+  const ScopedVariable driver("RAVEL_CUDA_DRIVER", "libm.so.6");
+  expect_no_gpu(HasSubstr("libm.so.6 has no cuInit"));
+}
+
+TEST(NoGpu, ToolkitsStubLibrary) {
+  glob_t found{};
+  const bool exists = glob("/usr/local/cuda*/lib*/stubs/libcuda.so", 0, nullptr, &found) == 0;
+  const ScopedVariable driver("RAVEL_CUDA_DRIVER", exists ? found.gl_pathv[0] : "");
+  globfree(&found);
+  if (!exists)
+    GTEST_SKIP() << "the CUDA toolkit is not installed";
+  expect_no_gpu(HasSubstr("is a stub"));
+}
+
+/// Unlike CudaSimulator it makes no driver call, so that the variables that a test sets still take effect.
+class SimulatedMachine : public testing::Test {
+  void SetUp() override {
+    const char *driver = std::getenv("RAVEL_CUDA_DRIVER");
+    void *library = driver ? dlopen(driver, RTLD_NOW) : nullptr;
+    if (!library || !dlsym(library, "ptxsim_counter"))
+      GTEST_SKIP() << "this test needs the simulator";
+  }
+};
+
+TEST_F(SimulatedMachine, DriverWithNoDevices) {
+  const ScopedVariable devices("PTXSIM_DEVICES", "0");
+  expect_no_gpu(HasSubstr("no CUDA device"));
+}
+
+TEST_F(SimulatedMachine, GpuThatIsTooOld) {
+  const ScopedVariable sm("PTXSIM_SM", "70");
+  expect_no_gpu(AllOf(HasSubstr("sm_70"), HasSubstr("sm_75")));
+}
+
+TEST_F(SimulatedMachine, DriverThatIsTooOld) {
+  const ScopedVariable version("PTXSIM_DRIVER_VERSION", "9020");
+  expect_no_gpu(AllOf(HasSubstr("supports CUDA 9.2"), HasSubstr("needs CUDA 10.0")));
+}
+
+TEST_F(SimulatedMachine, OlderDriverGetsOlderPtx) {
+  const ScopedVariable version("PTXSIM_DRIVER_VERSION", "11000");
+  in_fresh_process([] {
+    EXPECT_EQ(cuda().target().sm, 80);
+    expect_working(cuda());
+  });
+}
+
+TEST_F(SimulatedMachine, GpuNewerThanLlvmGetsPtxThatBothKnow) {
+  const ScopedVariable sm("PTXSIM_SM", "130");
+  in_fresh_process([] {
+    EXPECT_EQ(cuda().target().sm, 90);
+    expect_working(cuda());
+  });
+}
+
+} // namespace
+} // namespace ravel::test
