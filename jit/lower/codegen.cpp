@@ -6,6 +6,7 @@
 #include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/OptBisect.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/TargetSelect.h>
@@ -38,32 +39,86 @@ std::unique_ptr<llvm::TargetMachine> create_target_machine(const Machine &machin
                                                                           llvm::CodeGenOptLevel::Default));
 }
 
-/// A target machine is slow to make and serves one thread at a time, so idle ones are kept.
-class BorrowedMachine {
+/// Skips optional passes that cost more time than they save.
+class PassGate final : public llvm::OptPassGate {
 public:
-  explicit BorrowedMachine(const Machine &machine) {
-    {
-      const std::lock_guard lock(pool().mutex);
-      idle_ = pool().idle.extract(machine);
-    }
-    if (!idle_) {
-      Machines fresh;
-      idle_ = fresh.extract(fresh.emplace(machine, create_target_machine(machine)));
-    }
-  }
+  explicit PassGate(bool keeps_blocks_apart) : keeps_blocks_apart_(keeps_blocks_apart) {}
 
-  ~BorrowedMachine() {
-    const std::lock_guard lock(pool().mutex);
-    pool().idle.insert(std::move(idle_));
-  }
+  bool isEnabled() const override { return true; }
 
-  llvm::TargetMachine *operator->() const { return idle_.mapped().get(); }
+  bool shouldRunPass(llvm::StringRef pass, llvm::StringRef /*unit*/) const override {
+    // Addresses already come as a shared part plus a constant, and cheap branches as selects.
+    constexpr llvm::StringLiteral redundant[] = {"Nary reassociation", "Straight line strength reduction", "Speculatively execute instructions",
+                                                 "Split GEPs to a variadic base and a constant offset for better CSE"};
+    constexpr llvm::StringLiteral merging[] = {"Simplify the CFG", "CodeGen Prepare", "Machine code sinking", "Loop Strength Reduction"};
+    return !llvm::is_contained(redundant, pass) && !(keeps_blocks_apart_ && llvm::is_contained(merging, pass));
+  }
 
 private:
-  using Machines = std::multimap<Machine, std::unique_ptr<llvm::TargetMachine>>;
+  bool keeps_blocks_apart_;
+};
+
+/// LLVM's passes for one machine and one kind of output. They serve one thread at a time.
+class Pipeline {
+public:
+  Pipeline(const Machine &machine, Output output) : target_(create_target_machine(machine)), output_(output) {
+    // Ravel's own passes have vectorized, hoisted and unrolled already.
+    passes_.add(llvm::createTargetTransformInfoWrapperPass(target_->getTargetIRAnalysis()));
+    passes_.add(llvm::createPromoteMemoryToRegisterPass());
+    passes_.add(llvm::createEarlyCSEPass());
+    passes_.add(llvm::createCFGSimplificationPass());
+    const auto file_type = output == Output::object ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile;
+    if (output != Output::llvm_ir && target_->addPassesToEmitFile(passes_, stream_, nullptr, file_type))
+      fail(Fault::internal, "LLVM cannot emit code for " + machine.triple);
+  }
+
+  const llvm::TargetMachine &target() const { return *target_; }
+
+  std::string run(llvm::Module &module) {
+    text_.clear();
+    // LLVM would abort the process on a malformed module.
+    if (llvm::verifyModule(module, &stream_))
+      fail(Fault::internal, "the generated LLVM IR is malformed: " + std::string(text_));
+    passes_.run(module);
+    if (output_ == Output::llvm_ir)
+      module.print(stream_, nullptr);
+    return std::string(text_);
+  }
+
+private:
+  std::unique_ptr<llvm::TargetMachine> target_;
+  Output output_;
+  llvm::SmallString<0> text_;
+  llvm::raw_svector_ostream stream_{text_};
+  llvm::legacy::PassManager passes_;
+};
+
+/// Setting a pipeline up takes a third as long as a small kernel does, so idle ones are kept.
+class BorrowedPipeline {
+public:
+  BorrowedPipeline(const Machine &machine, Output output) {
+    {
+      const std::lock_guard lock(pool().mutex);
+      borrowed_ = pool().idle.extract({machine, output});
+    }
+    if (!borrowed_) {
+      Pipelines fresh;
+      borrowed_ = fresh.extract(fresh.emplace(std::pair(machine, output), std::make_unique<Pipeline>(machine, output)));
+    }
+  }
+
+  ~BorrowedPipeline() {
+    const std::lock_guard lock(pool().mutex);
+    pool().idle.insert(std::move(borrowed_));
+  }
+
+  Pipeline *operator->() const { return borrowed_.mapped().get(); }
+
+private:
+  using Pipelines = std::multimap<std::pair<Machine, Output>, std::unique_ptr<Pipeline>>;
   struct Pool {
     std::mutex mutex;
-    Machines idle;
+    Pipelines idle;
   };
 
   static Pool &pool() {
@@ -71,18 +126,21 @@ private:
     return *pool;
   }
 
-  Machines::node_type idle_;
+  Pipelines::node_type borrowed_;
 };
 
 } // namespace
 
 std::string generate(const Program &program, const TargetHooks &hooks, const Machine &machine, Output output,
                      llvm::function_ref<void(llvm::Module &)> complete) {
-  const BorrowedMachine target(machine);
+  const BorrowedPipeline pipeline(machine, output);
+  PassGate gate(has_long_blocks(program));
   llvm::LLVMContext context;
+  context.setOptPassGate(gate);
+  context.setDiscardValueNames(true);
   llvm::Module module("ravel", context);
-  module.setTargetTriple(target->getTargetTriple());
-  module.setDataLayout(target->createDataLayout());
+  module.setTargetTriple(pipeline->target().getTargetTriple());
+  module.setDataLayout(pipeline->target().createDataLayout());
   lower(program, hooks, module);
   if (complete)
     complete(module);
@@ -91,27 +149,7 @@ std::string generate(const Program &program, const TargetHooks &hooks, const Mac
       function.addFnAttr("target-cpu", machine.cpu);
       function.addFnAttr("target-features", machine.features);
     }
-
-  llvm::SmallString<0> text;
-  llvm::raw_svector_ostream stream(text);
-  // LLVM would abort the process on a malformed module.
-  if (llvm::verifyModule(module, &stream))
-    fail(Fault::internal, "the generated LLVM IR is malformed: " + std::string(text));
-
-  // Ravel's own passes have vectorized, hoisted and unrolled already.
-  llvm::legacy::PassManager passes;
-  passes.add(llvm::createTargetTransformInfoWrapperPass(target->getTargetIRAnalysis()));
-  passes.add(llvm::createPromoteMemoryToRegisterPass());
-  passes.add(llvm::createEarlyCSEPass());
-  passes.add(llvm::createCFGSimplificationPass());
-  const auto file_type =
-      output == Output::object ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile;
-  if (output != Output::llvm_ir && target->addPassesToEmitFile(passes, stream, nullptr, file_type))
-    fail(Fault::internal, "LLVM cannot emit code for " + machine.triple);
-  passes.run(module);
-  if (output == Output::llvm_ir)
-    module.print(stream, nullptr);
-  return std::string(text);
+  return pipeline->run(module);
 }
 
 } // namespace ravel::jit

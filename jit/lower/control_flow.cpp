@@ -19,6 +19,8 @@ void Lowering::emit_block(const Block &block) {
   llvm::BasicBlock *end = nullptr;
   for (std::size_t i = 0; i < block.size(); ++i) {
     const Op &op = f_[block[i]];
+    if (i % longest_block == longest_block - 1)
+      continue_at(new_block());
     if (op.code >= Code::read && op.code <= Code::atomic)
       emit_access(block[i], op, groups);
     else

@@ -51,7 +51,7 @@ void Lowering::emit(Id id, const Op &op) {
   case Code::set: {
     const Id variable = op.operands[0];
     llvm::Value *stored = value(op.operands[1], is_varying(variable));
-    if (is_varying(variable) && declared_under_[variable] != mask_)
+    if (is_varying(variable) && declared_under_[variable] != mask_ && !lanes_->may_change_idle_lanes(id))
       blend(llvm::cast<llvm::AllocaInst>(values_[variable]), stored);
     else
       b_.CreateStore(stored, values_[variable]);

@@ -15,6 +15,11 @@ namespace ravel::jit {
 /// Adds a function for each task of the program.
 void lower(const Program &program, const TargetHooks &hooks, llvm::Module &module);
 
+/// Instruction selection is quadratic in the length of a basic block, so longer ones are cut into pieces of this size.
+constexpr std::size_t longest_block = 128;
+/// Whether that matters enough to keep LLVM from joining the pieces again.
+inline bool has_long_blocks(const Program &program) { return program.function.ops.size() > 16 * longest_block; }
+
 class Lowering {
 public:
   Lowering(const Program &program, const TargetHooks &hooks, llvm::Function &function);

@@ -23,6 +23,25 @@ Lanes::Lanes(const Function &function, const Op &loop, int width)
     for (const Id reduction : loop.reductions())
       visit(f_[reduction].blocks[0], 0);
   } while (changed_);
+  find_unmasked_sets(loop.blocks[0]);
+}
+
+/// In a loop without continue_, a lane that is idle directly in the body has left the loop for good.
+void Lanes::find_unmasked_sets(const Block &block) {
+  std::unordered_set<Id> read_later;
+  for (auto id = block.rbegin(); id != block.rend(); ++id) {
+    const Op &op = f_[*id];
+    if (op.is_loop() && !f_.contains(op, Code::continue_))
+      for (const Id inner : op.blocks[0])
+        if (const Op &set = f_[inner]; set.code == Code::set && !read_later.contains(set.operands[0]) && std::ranges::count(block, set.operands[0]) > 0)
+          unmasked_sets_.insert(inner);
+    f_.walk({*id}, [&](Id, const Op &each) {
+      if (each.code == Code::get)
+        read_later.insert(each.operands[0]);
+    });
+    for (const Block &inner : op.blocks)
+      find_unmasked_sets(inner);
+  }
 }
 
 bool Lanes::diverges(const Op &loop) const { return std::ranges::count(divergent_, &loop) > 0; }

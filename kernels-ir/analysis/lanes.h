@@ -5,6 +5,7 @@
 #include "kernels-ir/ir/ir.h"
 
 #include <unordered_map>
+#include <unordered_set>
 
 namespace ravel::ir {
 
@@ -27,6 +28,8 @@ public:
   const std::vector<std::int64_t> &offsets(Id id) const { return offsets_.at(id); }
   /// Whether lanes may leave this loop, or an iteration of it, at different times.
   bool diverges(const Op &loop) const;
+  /// Whether the lanes that are idle at this `set` never read its variable again, so that it needs no mask.
+  bool may_change_idle_lanes(Id set) const { return unmasked_sets_.contains(set); }
 
 private:
   struct OpenLoop {
@@ -38,6 +41,7 @@ private:
   void visit_loop(const Op &op, int divergence);
   void classify(Id id, const Op &op);
   std::optional<std::vector<std::int64_t>> linear_offsets(const Op &op) const;
+  void find_unmasked_sets(const Block &block);
   void make_varying(Id id);
   void make_divergent(const Op &loop);
 
@@ -48,6 +52,7 @@ private:
   std::unordered_map<Id, std::vector<std::int64_t>> offsets_;
   std::unordered_map<Id, int> declared_at_; ///< for a variable, how many divergent branches and loops enclose it
   std::vector<const Op *> divergent_;
+  std::unordered_set<Id> unmasked_sets_;
   std::vector<OpenLoop> open_loops_;
   bool changed_ = false;
 };
