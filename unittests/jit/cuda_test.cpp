@@ -177,6 +177,12 @@ TEST_F(CudaSimulator, ApplicationsOwnDeviceMemoryIsWrapped) {
   call_driver("cuDevicePrimaryCtxRelease_v2", 0);
 }
 
+TEST_F(CudaDevice, PackedLayoutIsRefusedOnTheDevice) {
+  const Type record = Type::record({{"tag", Scalar::u8}, {"value", Scalar::f64}});
+  const Error error = error_of([&] { zeros(cuda(), record, {2}, Layout::structure(9, {{0}, {1}})); });
+  EXPECT_THAT(error.what(), HasSubstr("[].value  f64  is not aligned"));
+}
+
 TEST(CudaTarget, IsTheNewestKnownArchitectureThatTheGpuRuns) {
   EXPECT_EQ(Target::cuda(75).sm, 75);
   EXPECT_EQ(Target::cuda(88).sm, 87);

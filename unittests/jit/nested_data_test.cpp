@@ -96,7 +96,7 @@ template <class T> void check_product(const Kernel &multiply, Device device) {
   Matrix twice = c;
   for (int i = 0; i < rows; ++i)
     for (int j = 0; j < columns; ++j) {
-      int total = 0;
+      std::int64_t total = 0;
       for (int k = 0; k < inner; ++k) {
         a[i][k] = static_cast<T>(entry(i, k));
         b[k][j] = static_cast<T>(entry(k, j));
@@ -180,6 +180,16 @@ TEST_P(EveryDevice, StructOfArraysOfSeveralRanksIsOneArgument) {
     parallel(m["row"].size(), [&](Value i) { m["row"][i] = m["bias"] + m["table"](i, 1) + m["cube"][i][0][0]; });
   })(device(), model);
   EXPECT_THAT(model.row, ElementsAre(1011, 1023, 1035));
+}
+
+TEST_P(EveryDevice, ScalarInAStructOfArraysIsWrittenInPlace) {
+  Model model{1000, counting(37), {}, {}};
+  kernel({"m"}, [](Value m) {
+    parallel(m["row"].size(), [&](Value i) { m["bias"] += m["row"][i]; });
+    m["row"][0] = m["bias"];
+  })(device(), model);
+  EXPECT_EQ(model.bias, 1666);
+  EXPECT_EQ(model.row[0], 1666);
 }
 
 struct Window {

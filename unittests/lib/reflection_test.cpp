@@ -305,6 +305,12 @@ TEST_P(EveryDevice, ArgumentsKeepTheirBitsInEveryOrder) {
 struct Nothing {};
 RAVEL_STRUCT(Nothing);
 
+TEST(Offsets, ThirtyTwoBitsRefuseTooManyItems) {
+  Nothing nothing;
+  const std::vector<View<Nothing, 1>> rows(2, {&nothing, {1 << 30}, {0}});
+  EXPECT_EQ(error_of([&] { to(cpu(), rows, Layout::soa().with_32_bit_offsets()); }).fault(), Fault::too_large);
+}
+
 TEST_P(EveryDevice, FieldsWithNoLeavesTakeNoRoom) {
   std::vector<std::tuple<Nothing, std::array<int, 0>, int, std::vector<Nothing>>> items(19);
   std::get<3>(items[18]).resize(2);

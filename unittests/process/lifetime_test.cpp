@@ -3,6 +3,7 @@
 #include "unittests/process/fresh_process.h"
 
 #include <fstream>
+#include <memory_resource>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -137,6 +138,14 @@ TEST_F(ProcessMemory, LaunchOnAFlatGigabyteAddsLittle) {
 TEST_F(ProcessMemory, LaunchOnAGigabyteOfShortRowsAddsLittle) {
   in_fresh_process([] {
     std::vector rows(1 << 22, std::vector<float>(64));
+    expect_launch_adds_little(rows);
+    EXPECT_EQ(rows.back().back(), 1);
+  });
+}
+
+TEST_F(ProcessMemory, LaunchOnAGigabyteOfRowsWithAnAllocatorAddsLittle) {
+  in_fresh_process([] {
+    std::pmr::vector<std::pmr::vector<double>> rows(1 << 10, std::pmr::vector<double>(1 << 17));
     expect_launch_adds_little(rows);
     EXPECT_EQ(rows.back().back(), 1);
   });

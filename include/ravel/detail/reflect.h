@@ -136,6 +136,15 @@ template <class T, class Read> HostWord function_word(Read) {
           }};
 }
 
+/// Whether a vector's last words are its begin, end and capacity, which generated code can then read for itself.
+template <class Vector>
+constexpr bool ends_in_three_pointers = std::is_pointer_v<typename Vector::pointer> &&
+#if defined(__GLIBCXX__) && !defined(_GLIBCXX_DEBUG)
+                                        alignof(Vector) == alignof(void *); // an allocator's state comes first
+#else
+                                        sizeof(Vector) == 3 * sizeof(void *);
+#endif
+
 template <class T, class... Outer> void describe_vector(HostType &type) {
   using Element = typename T::value_type;
   type.kind = Kind::list;
@@ -150,9 +159,9 @@ template <class T, class... Outer> void describe_vector(HostType &type) {
     type.bits = &bits;
     type.data = function_word<T>([](T &list) { return &list; });
     type.extents = {function_word<T>([](T &list) { return list.size(); })};
-  } else if constexpr (sizeof(T) == 3 * sizeof(void *)) {
-    type.data = member_word(0);
-  } else { // an allocator with state, or a checked build of the standard library
+  } else if constexpr (ends_in_three_pointers<T>) {
+    type.data = member_word(sizeof(T) - 3 * sizeof(void *));
+  } else {
     type.data = function_word<T>([](T &list) { return list.data(); });
     type.extents = {function_word<T>([](T &list) { return list.size(); })};
   }
