@@ -30,6 +30,13 @@ std::vector<LeafUse> borrowed_leaves(const Usage &usage, std::span<const Argumen
   return uses;
 }
 
+/// Only a caller who keeps all containers on the device expects to hear of a failure later.
+bool may_be_asynchronous(std::span<const Argument> arguments) {
+  return std::ranges::any_of(arguments, is_device_array) && std::ranges::all_of(arguments, [](const Argument &each) {
+           return is_device_array(each) || goes_by_value(each.type());
+         });
+}
+
 /// The site that tells where a node's memory is, if it has any.
 const Site &site_of(const LayoutNode &node) { return node.is_leaf() || node.pointer ? node.site : node.start.site; }
 
@@ -57,6 +64,7 @@ Signature::Signature(Function tidied, std::span<const Argument> arguments, Targe
       compilations_(compilations), analysis_(prepare(*traced_)),
       staging_(plan_staging(analysis_.usage, arguments, target)),
       stages_any_(std::ranges::any_of(staging_, [](const auto &plan) { return plan.has_value(); })),
+      waits_(stages_any_ || traced_->result_type || !may_be_asynchronous(arguments)),
       borrowed_leaves_(borrowed_leaves(analysis_.usage, arguments)), overlaps_(borrowed_leaves_) {
   for (int i = 0; i < std::ssize(arguments); ++i) {
     types_.push_back(arguments[i].type());
@@ -96,8 +104,7 @@ Result Signature::launch(Device device, std::span<const Argument> arguments) {
               {rest, words.end()});
 
   const std::optional<Type> &result_type = program.function.result_type;
-  std::vector<std::int64_t> result =
-      variant.executable->run({device, words, staging || result_type, !in_arrays_.empty()});
+  std::vector<std::int64_t> result = variant.executable->run({device, words, waits_, !in_arrays_.empty()});
   if (staging)
     staging->write_back();
   return result_type ? Result(*result_type, std::move(result)) : Result();

@@ -62,6 +62,7 @@ private:
   LaunchAnalysis analysis_;
   StagingPlans staging_;
   bool stages_any_;
+  bool waits_;
   std::vector<LeafUse> borrowed_leaves_;
   OverlapCheck overlaps_;
   std::vector<Path> in_arrays_; ///< the nodes of Array arguments that generated code reads or writes

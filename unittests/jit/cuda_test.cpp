@@ -81,6 +81,14 @@ TEST_F(CudaDevice, FailureOfAnAsynchronousLaunchIsReportedOnceAtTheNextWaitOrRea
   }
 }
 
+TEST_F(CudaDevice, LaunchWaitsUnlessAllOfItsContainersAreOnTheDevice) {
+  const Kernel check("check", {"a", "b"}, [](Value, Value) { assert_(false); });
+  EXPECT_EQ(error_of([&] { check(cuda(), 1, 2); }).fault(), Fault::assertion);
+  EXPECT_EQ(error_of([&] { check(cuda(), counting(1), 2); }).fault(), Fault::assertion);
+  const Array resident = to(cuda(), counting(1));
+  EXPECT_EQ(error_of([&] { check(cuda(), counting(1), resident); }).fault(), Fault::assertion);
+}
+
 TEST_F(CudaDevice, FailureSurvivesThousandsOfLaterLaunchesAndUnrelatedHostData) {
   Array items = to(cuda(), counting(1));
   const Kernel store("store", {"a", "k"}, store_at);
