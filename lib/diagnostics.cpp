@@ -24,6 +24,12 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+std::string_view line_of(std::string_view text, unsigned line) {
+  for (; line > 1 && !text.empty(); --line)
+    text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);
+  return text.substr(0, text.find_first_of("\r\n"));
+}
+
 void collect_opaque(Type type, const std::string &path, std::vector<Diagnostic> &found) {
   if (type.kind() == Kind::opaque)
     found.push_back(not_a_bitstype(type, path));
@@ -56,6 +62,14 @@ void fail_at(Location where, Fault fault, std::string reason, std::string advice
 Diagnostic located(Diagnostic diagnostic, Location where) {
   diagnostic.file = where.file;
   diagnostic.line = where.line;
+  diagnostic.column = where.column;
+  if (where.origin)
+    diagnostic.source_line = line_of(where.origin->text, where.line);
+  for (const Origin *origin = where.origin; origin && !origin->call.empty(); origin = origin->caller.origin) {
+    const Location &at = origin->caller;
+    diagnostic.calls.push_back(
+        at.line == 0 ? origin->call : fmt::format("{}, called at {}:{}:{}", origin->call, at.file, at.line, at.column));
+  }
   return diagnostic;
 }
 
@@ -96,6 +110,12 @@ Diagnostic unknown_field(Type record, std::string_view name) {
   if (fields.size() > most_listed)
     diagnostic.advice += fmt::format(" and {} more", fields.size() - most_listed);
   return diagnostic;
+}
+
+std::optional<std::string> nearest_name(std::string_view name, const std::vector<std::string> &known) {
+  const auto distance = [&](const std::string &other) { return edit_distance(other, name); };
+  const auto nearest = std::ranges::min_element(known, {}, distance);
+  return nearest != known.end() && distance(*nearest) <= (name.size() + 1) / 2 ? std::optional(*nearest) : std::nullopt;
 }
 
 void throw_all(std::vector<Diagnostic> diagnostics) {

@@ -30,6 +30,10 @@ std::string_view summary(Fault fault) {
   case Fault::assertion: return "assertion failed";
   case Fault::no_device: return "device not available";
   case Fault::driver: return "the CUDA driver failed";
+  case Fault::file: return "cannot use a file";
+  case Fault::syntax: return "syntax error";
+  case Fault::unknown_name: return "unknown name";
+  case Fault::interrupted: return "interrupted";
   case Fault::unsupported: return "not supported";
   case Fault::internal: break;
   }
@@ -49,6 +53,25 @@ std::string headline(const std::vector<Diagnostic> &all, const std::string &kern
   return kernel.empty() ? what : fmt::format("kernel '{}': {}", kernel, what);
 }
 
+/// The source line, cut to the part around the column if it is long, with a caret under that column.
+std::string excerpt(const Diagnostic &d, const std::string &indent) {
+  constexpr unsigned reach = 80;
+  std::string shown;
+  std::string lead;
+  unsigned column = 0;
+  for (const char byte : d.source_line) {
+    const bool starts_character = (byte & 0xc0) != 0x80;
+    column += starts_character ? 1 : 0;
+    if (column + reach < d.column || column > d.column + reach)
+      continue;
+    shown += byte;
+    if (starts_character && column < d.column)
+      lead += byte == '\t' ? '\t' : ' ';
+  }
+  const std::string number = std::to_string(d.line);
+  return fmt::format("{0}{1} | {2}{0}{3} | {4}^", indent, number, shown, std::string(number.size(), ' '), lead);
+}
+
 void append(std::string &text, const Diagnostic &d) {
   const std::string indent = d.argument > 0 ? "\n    " : "\n  ";
   text += indent;
@@ -60,10 +83,22 @@ void append(std::string &text, const Diagnostic &d) {
   std::string detail = d.use;
   if (d.line > 0)
     detail += fmt::format("{}at {}:{}", d.use.empty() ? "" : " ", d.file, d.line);
+  if (d.line > 0 && d.column > 0)
+    detail += fmt::format(":{}", d.column);
   if (!d.advice.empty())
     detail += (detail.empty() ? "" : ": ") + d.advice;
   if (!detail.empty())
     text += indent + "  " + detail;
+  if (!d.source_line.empty())
+    text += excerpt(d, indent + "  ");
+  // A recursion that does not end has hundreds, and its two ends tell the story.
+  constexpr std::size_t shown_at_each_end = 4;
+  for (std::size_t i = 0; i < d.calls.size(); ++i) {
+    if (i < shown_at_each_end || i + shown_at_each_end >= d.calls.size())
+      text += fmt::format("{}  in {}", indent, d.calls[i]);
+    else if (i == shown_at_each_end)
+      text += fmt::format("{}  ... {} more", indent, d.calls.size() - 2 * shown_at_each_end);
+  }
 }
 
 } // namespace

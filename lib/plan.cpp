@@ -124,7 +124,7 @@ private:
 
   /// Lists and opaque leaves have buffers of their own, and a fixed array that holds any must be split to index them.
   bool is_inline(const LayoutNode &node, const LayoutRule &rule) const {
-    if (node.type.kind() == Kind::record || node.type.kind() == Kind::tuple)
+    if (!node.type.fields().empty())
       return true;
     return node.type.is_plain() || (options_.borrowed && rule.form == Form::structure);
   }

@@ -2,6 +2,8 @@
 #include "lib/scalar.h"
 #include "lib/type_node.h"
 
+#include <ravel/argument.h>
+
 #include <fmt/format.h>
 
 #include <mutex>
@@ -112,6 +114,12 @@ Type Type::nd_array(Type element, int rank) {
   return Type({.kind = Kind::nd_array, .element = element, .rank = rank});
 }
 
+Type Type::option(Type value) {
+  return Type({.kind = Kind::option, .fields = {{"has_value", Scalar::boolean}, {"value", value}}});
+}
+
+Type Type::string() { return ravel::type_of<std::string>(); }
+
 Type Type::opaque(std::string name, std::string reason) { return opaque_type(std::move(name), std::move(reason), {}); }
 
 Type detail::opaque_type(std::string name, std::string reason, const OpaqueObject &object) {
@@ -152,6 +160,7 @@ std::string Type::text() const {
   case Kind::fixed_array: return fmt::format("{}[{}]", element().text(), length());
   case Kind::list: return fmt::format("list<{}>", element().text());
   case Kind::nd_array: return fmt::format("array<{}, {}>", element().text(), rank());
+  case Kind::option: return fmt::format("option<{}>", fields().back().type.text());
   case Kind::opaque: break;
   }
   return node_->name;

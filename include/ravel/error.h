@@ -13,10 +13,17 @@
 
 namespace ravel {
 
-/// A line of a kernel's source. `file` must outlive the kernel.
+namespace detail {
+struct Origin;
+}
+
+/// A place in a kernel's source. What it points to must outlive the kernel.
 struct Location {
   const char *file = "";
   unsigned line = 0;
+  // Only in the kernel language.
+  unsigned column = 0;
+  const detail::Origin *origin = nullptr;
 
   constexpr Location() = default;
   constexpr Location(const char *file_name, unsigned line_number) : file(file_name), line(line_number) {}
@@ -46,6 +53,10 @@ enum class Fault {
   assertion,         ///< a failed `assert_`
   no_device,         ///< no such GPU, or a target that this machine cannot run
   driver,            ///< a CUDA call failed
+  file,              ///< a file cannot be read or written
+  syntax,            ///< of the kernel language
+  unknown_name,      ///< of a variable, function, type or command
+  interrupted,       ///< by `Options::interrupt`
   unsupported,       ///< valid, but Ravel cannot do it yet
   internal,          ///< a bug in Ravel
 };
@@ -64,6 +75,9 @@ struct Diagnostic {
   std::string use{};        ///< "read" or "written"
   std::string file{};
   unsigned line = 0;
+  unsigned column = 0;
+  std::string source_line{};           ///< the text of that line, which the report shows with a caret at the column
+  std::vector<std::string> calls{};    ///< the calls that led there, innermost first, with their arguments' types
   std::optional<std::int64_t> index{}; ///< the index that is out of range, or the row with bad offsets
   std::optional<std::int64_t> extent{};
 };

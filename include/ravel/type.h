@@ -12,7 +12,7 @@ namespace ravel {
 
 enum class Scalar : std::uint8_t { boolean, i8, i16, i32, i64, u8, u16, u32, u64, f32, f64 };
 
-enum class Kind : std::uint8_t { scalar, record, tuple, fixed_array, list, nd_array, opaque };
+enum class Kind : std::uint8_t { scalar, record, tuple, fixed_array, list, nd_array, option, opaque };
 
 struct Field;
 
@@ -30,6 +30,10 @@ public:
   static Type fixed_array(Type element, std::int64_t length);
   static Type list(Type element);
   static Type nd_array(Type element, int rank);
+  /// A value or null. It is laid out like a record of the fields `has_value`, a bool, and `value`.
+  static Type option(Type value);
+  /// The opaque leaf that holds text: `std::string`.
+  static Type string();
   /// A leaf that is not a bitstype, with its C++ name and the reason.
   static Type opaque(std::string name, std::string reason);
 
