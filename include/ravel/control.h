@@ -82,6 +82,8 @@ template <class F> decltype(auto) call_with(F &body, Values values, Location whe
 
 RAVEL_API void branch(const Operand &condition, Statements then, Statements otherwise);
 RAVEL_API Value choose(const Operand &condition, Expression then, Expression otherwise);
+/// The same value, which must be a bool.
+RAVEL_API Value condition(const Operand &value);
 RAVEL_API void while_loop(Expression condition, Statements body, Location where);
 RAVEL_API void for_loop(const Range &range, FunctionRef<void(const Value &)> body);
 
@@ -104,12 +106,12 @@ template <class Then, class Otherwise> auto if_(const Operand &condition, Then &
 
 /// `a && b()`
 template <class F> Value and_then(const Operand &a, F &&b) {
-  return if_(a, b, [] { return false; });
+  return if_(a, [&] { return detail::condition(Operand(b(), a.where)); }, [] { return false; });
 }
 
 /// `a || b()`
 template <class F> Value or_else(const Operand &a, F &&b) {
-  return if_(a, [] { return true; }, b);
+  return if_(a, [] { return true; }, [&] { return detail::condition(Operand(b(), a.where)); });
 }
 
 template <class Condition, class Body>

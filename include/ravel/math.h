@@ -18,7 +18,8 @@ RAVEL_API Value operator<<(const Operand &a, const Operand &b);
 RAVEL_API Value operator>>(const Operand &a, const Operand &b);
 RAVEL_API Value operator-(const Operand &x);
 RAVEL_API Value operator~(const Operand &x);
-RAVEL_API Value operator!(const Operand &x);
+// An `Operand` here would be no better a match than the built-in operator on bool.
+RAVEL_API Value operator!(const Traced &x);
 
 RAVEL_API Value operator==(const Operand &a, const Operand &b);
 RAVEL_API Value operator!=(const Operand &a, const Operand &b);

@@ -10,6 +10,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace ravel {
@@ -62,6 +63,7 @@ public:
 
 protected:
   explicit Traced(detail::Handle handle) : handle_(handle) {}
+  detail::Handle release() { return std::exchange(handle_, {}); }
 
 private:
   detail::Handle handle_;
@@ -145,7 +147,8 @@ public:
   template <detail::Number T>
   Var(T initial, Location where = Here::current()) : Var(detail::scalar_of<T>(), Operand(initial, where)) {}
   Var(Type type, const Operand &initial);
-  Var(Var &&other) noexcept : Place(other.handle(), other.where()) {}
+  /// Using `other` afterwards is an error; as a second name for this variable it would make `std::swap` lose a value.
+  Var(Var &&other) noexcept : Place(other.release(), other.where()) {}
 
   using Place::operator=;
   /// Not by const reference, which a `Value` would convert to as readily as to an `Operand`.
@@ -180,6 +183,9 @@ RAVEL_API std::vector<std::string> fields(const Traced &value);
 /// Converts every leaf to a scalar type, or field by field to another plain type.
 RAVEL_API Value cast(Type type, const Operand &value);
 template <class T> Value cast(const Operand &value) { return cast(detail::type_of(detail::host_layout<T>()), value); }
+
+/// Exchanges the plain contents of two places or variables.
+RAVEL_API void swap(const Place &a, const Place &b, Location where = Here::current());
 
 /// The same place, with the promise that no other iteration touches it, so that its updates need not be atomic.
 RAVEL_API Place unique(const Place &place);

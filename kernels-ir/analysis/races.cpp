@@ -36,7 +36,13 @@ void RaceFinder::consider(const Access &read, const Access &write) {
       &read, &write, survey_.indices_around(read.id, read.outermost), survey_.indices_around(write.id, write.outermost),
       {},    {}};
   const auto same_index = [](const Access::Subscript &a, const Access::Subscript &b) { return a.index == b.index; };
-  if (std::ranges::equal(read.subscripts, write.subscripts, same_index) || survey_.function[write.id].unique)
+  if (survey_.function[write.id].unique)
+    return;
+  // The very same place is worth a search at each launch only if it ignores a parallel index, as `a[0] = a[0] + x`
+  // does.
+  const auto is_affine = [&](const Access::Subscript &each) { return affine_form(survey_, each.index).has_value(); };
+  if (std::ranges::equal(read.subscripts, write.subscripts, same_index) &&
+      (!std::ranges::all_of(write.subscripts, is_affine) || Ownership(survey_, std::array{&write}).is_possible()))
     return;
   std::vector<Id> values = suspect.read_indices;
   values.insert(values.end(), suspect.write_indices.begin(), suspect.write_indices.end());

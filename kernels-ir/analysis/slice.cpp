@@ -11,9 +11,10 @@ Slice::Slice(const Function &function, std::vector<Id> roots)
     : Slice(function, std::move(roots),
             [&](Id id) { return function[id].nature() == Nature::pure ? function[id].operands : std::vector<Id>(); }) {}
 
-Slice::Slice(const Function &function, std::vector<Id> roots, FunctionRef<std::vector<Id>(Id)> operands_of) {
+Slice::Slice(const Function &function, std::vector<Id> roots, FunctionRef<std::vector<Id>(Id)> operands_of)
+    : roots_(roots.begin(), roots.end()) {
   std::map<Id, std::vector<Id>> needed;
-  for (std::vector<Id> pending = roots; !pending.empty();) {
+  for (std::vector<Id> pending = std::move(roots); !pending.empty();) {
     const auto [entry, is_new] = needed.try_emplace(pending.back());
     pending.pop_back();
     if (is_new) {
@@ -26,8 +27,8 @@ Slice::Slice(const Function &function, std::vector<Id> roots, FunctionRef<std::v
     std::ranges::transform(operands, step.operands.begin(), [&](Id operand) { return position(operand); });
     steps_.push_back(step);
   }
-  for (const Id root : roots)
-    roots_.push_back(position(root));
+  for (int &root : roots_)
+    root = position(root);
 }
 
 int Slice::position(Id id) const {

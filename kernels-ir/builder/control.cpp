@@ -28,24 +28,76 @@ void emit_exit(Code code, Location where) {
   t.emit({code});
 }
 
-/// The value of a branch, which lives on in a variable once the other branch has shown what type that needs.
-Term merge_branches(Trace &t, Id condition, Emitter::Draft &then, Emitter::Draft &otherwise,
-                    std::span<const Term> sides) {
-  return map_leaves(t, sides, [&](std::span<const Term> leaves) {
-    if (t.out.is_visible(leaves[0].op) && t.out.is_visible(leaves[1].op))
-      return select(t, condition, leaves[0], leaves[1]);
-    const Id variable = t.emit({Code::variable, common_type(t, leaves[0], leaves[1])});
-    const auto finish = [&](Emitter::Draft &side, const Term &leaf) {
-      side = t.out.resume(std::move(side), [&] { t.out.set(variable, convert(t, leaf, t.out[variable].type)); });
-    };
-    finish(then, leaves[0]);
-    finish(otherwise, leaves[1]);
-    return Term{.form = Term::Form::variable,
-                .type = t.out[variable].type,
-                .op = variable,
-                .weak = leaves[0].weak && leaves[1].weak};
-  });
-}
+/// Brings values out of the two sides of an `if_`: `keep` before it is emitted, and `fetch` after.
+class Merger {
+public:
+  Merger(Trace &t, Id condition, Emitter::Draft &then, Emitter::Draft &otherwise)
+      : t_(t), condition_(condition), sides_{&then, &otherwise} {}
+
+  /// A value lives on in a variable, once the other side has shown what type that needs.
+  Term keep(const Term &a, const Term &b) {
+    if (is_selected(a, b)) {
+      keep_inputs(0, a.op);
+      keep_inputs(1, b.op);
+      return a;
+    }
+    const Scalar type = common_type(t_, a, b);
+    const Id variable = t_.emit({Code::variable, type});
+    append(0, [&] { t_.out.set(variable, convert(t_, a, type)); });
+    append(1, [&] { t_.out.set(variable, convert(t_, b, type)); });
+    return {Term::Form::variable, type, variable};
+  }
+
+  Term fetch(const Term &kept, Term a, Term b) {
+    if (!is_selected(a, b))
+      return kept;
+    a.op = rebuilt(a.op);
+    b.op = rebuilt(b.op);
+    return select(t_, condition_, a, b);
+  }
+
+private:
+  /// Literals have no type to keep them in yet, so they are computed again after the branch.
+  bool is_selected(const Term &a, const Term &b) const {
+    return (a.weak && b.weak) || (t_.out.is_visible(a.op) && t_.out.is_visible(b.op));
+  }
+
+  void append(int side, Statements statements) { *sides_[side] = t_.out.resume(std::move(*sides_[side]), statements); }
+
+  /// Keeps what an expression of literals takes from its side: the conditions of its choices.
+  void keep_inputs(int side, Id id) {
+    if (t_.out.is_visible(id) || !variables_.emplace(id, no_op).second)
+      return;
+    const Op &op = t_.out[id];
+    if (op.type != Scalar::boolean && (op.nature() == Nature::pure || op.code == Code::elementary)) {
+      for (const Id operand : op.operands)
+        keep_inputs(side, operand);
+      return;
+    }
+    const Id variable = variables_[id] = t_.emit({Code::variable, op.type});
+    t_.out.set(variable, t_.out.constant(op.type, 0));
+    append(side, [&] { t_.out.set(variable, id); });
+  }
+
+  Id rebuilt(Id id) {
+    if (t_.out.is_visible(id))
+      return id;
+    if (const auto found = rebuilt_.find(id); found != rebuilt_.end())
+      return found->second;
+    if (const Id variable = variables_.at(id); variable != no_op)
+      return rebuilt_[id] = t_.out.get(variable);
+    Op op = t_.out[id];
+    for (Id &operand : op.operands)
+      operand = rebuilt(operand);
+    return rebuilt_[id] = t_.emit(std::move(op));
+  }
+
+  Trace &t_;
+  Id condition_;
+  std::array<Emitter::Draft *, 2> sides_;
+  std::map<Id, Id> variables_; ///< `no_op` for what is computed again
+  std::map<Id, Id> rebuilt_;
+};
 
 } // namespace
 
@@ -85,9 +137,16 @@ Value detail::choose(const Operand &condition, Expression then, Expression other
   std::vector<Term> sides;
   Emitter::Draft first = t.block(Code::if_, [&] { sides.push_back(settle(t, t.term(then()))); });
   Emitter::Draft second = t.block(Code::if_, [&] { sides.push_back(settle(t, t.term(otherwise()))); });
-  const Term merged = merge_branches(t, test, first, second, sides);
+  Merger merger(t, test, first, second);
+  const Term kept = map_leaves(t, sides, [&](std::span<const Term> x) { return merger.keep(x[0], x[1]); });
   emit_if(t, test, std::move(first.ops), std::move(second.ops));
-  return t.value(settle(t, merged));
+  sides.push_back(kept);
+  return t.value(map_leaves(t, sides, [&](std::span<const Term> x) { return merger.fetch(x[2], x[0], x[1]); }));
+}
+
+Value detail::condition(const Operand &value) {
+  Trace &t = Trace::at(value.where);
+  return t.value(scalar_term(t, as_condition(t, t.term(value.value))));
 }
 
 void detail::while_loop(Expression condition, Statements body, Location where) {

@@ -88,8 +88,9 @@ Value operator~(const Operand &x) {
   });
 }
 
-Value operator!(const Operand &x) {
-  return lift({&x}, [](Trace &t, Leaves leaves) {
+Value operator!(const Traced &x) {
+  const Operand operand(Value(x.handle()), Location());
+  return lift({&operand}, [](Trace &t, Leaves leaves) {
     return scalar_term(t, t.out.apply(Code::bit_xor, {as_condition(t, leaves[0]), t.out.constant(Scalar::boolean, 1)}));
   });
 }
@@ -105,7 +106,9 @@ Value mod(const Operand &a, const Operand &b) {
     // Subtracting the negation keeps a divisor that is a product from being contracted.
     const Term raised = is_float(t.out[x[1].op].type) ? binary(t, Code::sub, remainder, unary(t, Code::neg, x[1]))
                                                       : binary(t, Code::add, remainder, x[1]);
-    return ir::select(t, needs_flooring(t, remainder, x[1]), raised, remainder);
+    const Term result = ir::select(t, needs_flooring(t, remainder, x[1]), raised, remainder);
+    // A zero takes the divisor's sign too.
+    return is_float(t.out[result.op].type) ? binary(t, Code::copysign, result, x[1]) : result;
   });
 }
 

@@ -13,16 +13,37 @@ namespace {
 Scalar computed_type(const Trace &t, const Term &x) { return t.out[x.op].type; }
 
 /// A literal, or one of the literals of a choice, that `type` cannot hold.
-std::optional<Wide> misfit(const Trace &t, Id literal, Scalar type, int depth = 8) {
-  const Op &op = t.out[literal];
-  if (op.code == Code::select && depth > 0) {
-    const std::optional<Wide> first = misfit(t, op.operands[1], type, depth - 1);
-    return first ? first : misfit(t, op.operands[2], type, depth - 1);
-  }
-  if (op.code != Code::constant || !is_integer(op.type) || !is_integer(type))
+std::optional<Wide> misfit(const Trace &t, Id literal, Scalar type) {
+  if (!is_integer(t.out[literal].type) || !is_integer(type))
     return std::nullopt;
-  const Wide value = widen(op.type, op.value);
-  return value < lowest(type) || value > highest(type) ? std::optional(value) : std::nullopt;
+  std::set<Id> seen;
+  for (std::vector<Id> pending{literal}; !pending.empty();) {
+    const Id id = pending.back();
+    const Op &op = t.out[id];
+    pending.pop_back();
+    if (op.code == Code::select && seen.insert(id).second)
+      pending.insert(pending.end(), {op.operands[2], op.operands[1]});
+    if (const Wide value = widen(op.type, op.value);
+        op.code == Code::constant && (value < lowest(type) || value > highest(type)))
+      return value;
+  }
+  return std::nullopt;
+}
+
+/// What is left of an expression of literals after folding, computed again in f32 so that no f64 reaches the target.
+Id narrowed(Trace &t, Id id, std::map<Id, Id> &done) {
+  Op op = t.out[id];
+  if (op.code == Code::cast)
+    return t.out.cast(Scalar::f32, op.operands[0]);
+  if (op.operands.empty() || (op.nature() != Nature::pure && op.code != Code::elementary))
+    return t.out.cast(Scalar::f32, id);
+  if (const auto found = done.find(id); found != done.end())
+    return found->second;
+  op.type = Scalar::f32;
+  for (Id &operand : op.operands)
+    if (t.out[operand].type == Scalar::f64)
+      operand = narrowed(t, operand, done);
+  return done[id] = t.emit(std::move(op));
 }
 
 /// A result that is weak if all of its operands were.
@@ -177,6 +198,8 @@ Id convert(Trace &t, const Term &value, Scalar type) {
   if (const std::optional<Wide> literal = value.weak ? misfit(t, value.op, type) : std::nullopt)
     t.fail(Fault::type, fmt::format("the literal {} does not fit in {}", *literal, name_of(type)),
            "cast the other operand to a type that holds it");
+  if (std::map<Id, Id> done; value.weak && type == Scalar::f32 && computed_type(t, value) == Scalar::f64)
+    return narrowed(t, t.use(value.op), done);
   return t.out.cast(type, t.use(value.op));
 }
 

@@ -114,7 +114,11 @@ struct Space {
       t.fail(Fault::argument_count, "a parallel loop needs at least one axis");
     for (const Range &range : axes.ranges) {
       begins.push_back(range.begin ? as_index(t, t.term(range.begin->value), "a bound") : t.out.integer(0));
-      extents.push_back(t.out.apply(Code::sub, {as_index(t, t.term(range.end.value), "a bound"), begins.back()}));
+      Id end = as_index(t, t.term(range.end.value), "a bound");
+      // An end far below the begin must not wrap into a long loop. A length is spared, so its checks stay evident.
+      if (range.begin && t.out[split_constant(t.out.function(), end).first].code != Code::extent)
+        end = t.out.apply(Code::max, {end, begins.back()});
+      extents.push_back(t.out.apply(Code::sub, {end, begins.back()}));
     }
   }
 

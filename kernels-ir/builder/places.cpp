@@ -207,8 +207,7 @@ Term settle(Trace &t, const Term &place) {
   if (place.form == Form::scalar)
     return place;
   if (place.form == Form::variable)
-    return {
-        .form = Form::scalar, .type = place.type, .op = t.out.get(resolve_variable(t, place.op)), .weak = place.weak};
+    return scalar_term(t, t.out.get(resolve_variable(t, place.op)));
   if (place.form == Form::choice)
     return pick(t, map_candidates(place, [&](const Term &candidate) { return settle(t, candidate); }).parts,
                 t.use(place.op));

@@ -93,6 +93,13 @@ void Place::operator>>=(const Operand &value) const { assign_operand(*this, valu
 void atomic_min(const Place &place, const Operand &value) { assign_operand(place, value, Code::min); }
 void atomic_max(const Place &place, const Operand &value) { assign_operand(place, value, Code::max); }
 
+void swap(const Place &a, const Place &b, Location where) {
+  Trace &t = Trace::at(where);
+  const Term first = harden(t, settle(t, t.term(a)), "swapped");
+  assign(t, t.term(a), t.term(b));
+  assign(t, t.term(b), first);
+}
+
 Place unique(const Place &place) {
   Trace &t = Trace::at(place.where());
   Term promised = t.term(place);
@@ -159,7 +166,9 @@ std::vector<std::string> fields(const Traced &value) {
 Value cast(Type type, const Operand &value) {
   Trace &t = Trace::at(value.where);
   const Term source = settled(t, value);
-  const auto convert_leaf = [&](const Term &leaf, Scalar to) { return t.out.cast(to, t.use(leaf.op)); };
+  const auto convert_leaf = [&](const Term &leaf, Scalar to) {
+    return is_float(to) ? convert(t, leaf, to) : t.out.cast(to, t.use(leaf.op));
+  };
   if (type.kind() != Kind::scalar)
     return t.value(convert_leaves(t, source, type, convert_leaf));
   return t.value(map_leaves(
