@@ -1,3 +1,4 @@
+add_subdirectory(internal)
 add_subdirectory(ptxsim)
 
 # Tests of the public interface, in folders that mirror the library's. They are not optimized, which compiles much faster.
