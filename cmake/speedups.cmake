@@ -7,5 +7,6 @@ endif()
 
 find_program(RAVEL_LLD ld.lld PATHS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH)
 if(RAVEL_LLD)
-  add_link_options(-fuse-ld=lld -B${LLVM_TOOLS_BINARY_DIR})
+  # Valgrind cannot read a library whose read-only data has a segment of its own.
+  add_link_options(-fuse-ld=lld -B${LLVM_TOOLS_BINARY_DIR} LINKER:--no-rosegment)
 endif()

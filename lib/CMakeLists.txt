@@ -6,6 +6,7 @@ ravel_add_layer(ravel-lib
   diagnostics.cpp
   error.cpp
   host_layout.cpp
+  hulls.cpp
   layout.cpp
   layout_node.cpp
   leaf_copy.cpp

@@ -49,7 +49,7 @@ public:
   }
 
   Int extent(const LayoutNode &array, const At &at, int axis) const {
-    if (array.type.kind() == Kind::fixed_array)
+    if (array.type.node().kind == Kind::fixed_array)
       return m_.constant(array.type.length());
     switch (array.form) {
     case Extents::end_offset: return m_.sub(read(array.end, at), read(array.start, at));
@@ -66,7 +66,7 @@ public:
     if (!array.strides.empty())
       return read(array.strides[axis], at);
     Int items = m_.constant(1);
-    for (int later = array.type.rank() - 1; later > axis; --later)
+    for (int later = array.type.node().rank - 1; later > axis; --later)
       items = m_.mul(items, extent(array, at, later));
     return items;
   }
@@ -77,7 +77,7 @@ public:
   }
 
   At element(const LayoutNode &array, const At &at, std::span<const Int> indices) const {
-    if (array.type.kind() == Kind::fixed_array) {
+    if (array.type.node().kind == Kind::fixed_array) {
       if (array.element_bytes != 0)
         return {at.origin, at.item, m_.add(at.bytes, times(indices[0], array.element_bytes))};
       return {at.origin, m_.add(times(at.item, array.type.length()), indices[0]), at.bytes};

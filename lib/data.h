@@ -87,7 +87,7 @@ public:
 
   /// A sequence is one run along its last axis for each index of the others, in row-major order.
   std::int64_t run_count(const LayoutNode &sequence, const HostCursor &at) const {
-    const int last = sequence.type.rank() - 1;
+    const int last = sequence.type.node().rank - 1;
     std::int64_t count = extent(sequence, at, last) > 0 ? 1 : 0;
     for (int axis = 0; axis < last; ++axis)
       count *= extent(sequence, at, axis);
@@ -95,7 +95,7 @@ public:
   }
 
   Run run(const LayoutNode &sequence, const HostCursor &at, std::int64_t which) const {
-    const int last = sequence.type.rank() - 1;
+    const int last = sequence.type.node().rank - 1;
     Run result{first(sequence, at), stride(sequence, at, last), extent(sequence, at, last)};
     for (int axis = last - 1; axis >= 0; --axis) {
       const std::int64_t count = extent(sequence, at, axis);

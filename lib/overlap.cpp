@@ -200,6 +200,8 @@ OverlapCheck::OverlapCheck(const std::vector<LeafUse> &uses) {
     const Leaf &leaf = leaves_[index];
     if (std::ranges::none_of(leaves_, [&](const Leaf &other) { return may_conflict(leaf, other); }))
       continue;
+    if (hulls_ && !hulls_->add(leaf.use.argument, *leaf.use.leaf, leaf.use.written))
+      hulls_.reset();
     if (!is_row_of_vectors(leaf)) {
       compared_.push_back(index);
       continue;
@@ -213,7 +215,7 @@ OverlapCheck::OverlapCheck(const std::vector<LeafUse> &uses) {
 }
 
 std::vector<Overlap> OverlapCheck::find(std::span<const Data> arguments) const {
-  if (compared_.empty() && twins_.empty())
+  if ((compared_.empty() && twins_.empty()) || (hulls_ && hulls_->are_apart(arguments)))
     return {};
   return OverlapSearch(*this, arguments).run();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lib/hulls.h"
 #include "lib/region.h"
 
 namespace ravel::detail {
@@ -40,9 +41,10 @@ public:
 
 private:
   std::vector<Leaf> leaves_;
-  std::vector<int> compared_;              ///< leaves whose regions are collected and compared with each other
-  std::vector<int> streamed_;              ///< rows of vectors of vectors, which are too many to collect
-  std::vector<std::pair<int, int>> twins_; ///< leaves of vectors of one type, which overlap only as the same vector
+  std::vector<int> compared_;                 ///< leaves whose regions are collected and compared with each other
+  std::vector<int> streamed_;                 ///< rows of vectors of vectors, which are too many to collect
+  std::vector<std::pair<int, int>> twins_;    ///< leaves of vectors of one type, which overlap only as the same vector
+  std::optional<Hulls> hulls_{std::in_place}; ///< if they cover every leaf that matters
 
   friend class OverlapSearch;
 };

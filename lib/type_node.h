@@ -32,7 +32,7 @@ struct TypeNode {
 };
 
 /// Lists and N-d arrays: the types whose extents are known only at run time.
-inline bool is_sequence(Type type) { return type.kind() == Kind::list || type.kind() == Kind::nd_array; }
+inline bool is_sequence(Type type) { return type.node().kind == Kind::list || type.node().kind == Kind::nd_array; }
 
 /// The number of fields or elements of a record, tuple or fixed array, and otherwise -1.
 inline std::int64_t part_count(Type type) {
