@@ -51,8 +51,10 @@ private:
       return;
     }
     case Step::Kind::repeat:
-      while (run_iteration(step)) {
-      }
+      // A GPU's failure shows only when the frame is read, which a loop need not do.
+      for (std::int64_t round = 1; run_iteration(step); ++round)
+        if (program_.schedule.can_fail && round % 64 == 0)
+          runner_.frame();
       return;
     case Step::Kind::exit: exit_ = {step.op->code, step.op->value}; return;
     case Step::Kind::result:

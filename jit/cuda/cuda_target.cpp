@@ -8,12 +8,23 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 namespace ravel::jit {
 namespace {
 
 namespace Intrinsic = llvm::Intrinsic;
 
 constexpr unsigned global_memory = 1;
+
+llvm::Value *call_library(Builder &b, std::string_view name, llvm::ArrayRef<llvm::Value *> operands) {
+  llvm::Type *type = operands[0]->getType();
+  const std::string mangled =
+      fmt::format("_Z{}{}{}", name.size(), name, std::string(operands.size(), type->isFloatTy() ? 'f' : 'd'));
+  return b.CreateCall(b.GetInsertBlock()->getModule()->getOrInsertFunction(
+                          mangled, llvm::FunctionType::get(type, std::vector(operands.size(), type), false)),
+                      operands);
+}
 
 /// Widened first, since a product of two may pass 2^32.
 llvm::Value *special_register(Builder &b, Intrinsic::ID which) {
@@ -58,13 +69,27 @@ public:
     return context.getOrInsertSyncScopeID("device");
   }
 
-  llvm::Value *math(Builder &b, std::string_view name, llvm::ArrayRef<llvm::Value *> operands) const override {
-    llvm::Type *type = operands[0]->getType();
-    const std::string mangled =
-        fmt::format("_Z{}{}{}", name.size(), name, std::string(operands.size(), type->isFloatTy() ? 'f' : 'd'));
-    return b.CreateCall(b.GetInsertBlock()->getModule()->getOrInsertFunction(
-                            mangled, llvm::FunctionType::get(type, std::vector(operands.size(), type), false)),
-                        operands);
+  /// libclc's f32 exp, exp2 and fmod flush subnormals, so those are reached by scaling.
+  llvm::Value *math(Builder &b, std::string_view name, llvm::ArrayRef<llvm::Value *> x) const override {
+    const auto number = [&](double value) { return llvm::ConstantFP::get(x[0]->getType(), value); };
+    if (name == "pow") // libclc overflows on huge exponents, which all give what 2^64 gives
+      return call_library(b, name, {x[0], b.CreateMaximum(b.CreateMinimum(x[1], number(0x1p64)), number(-0x1p64))});
+    if (!x[0]->getType()->isFloatTy())
+      return call_library(b, name, x);
+    if (name == "exp" || name == "exp2") {
+      llvm::Value *is_tiny = b.CreateFCmpOLT(x[0], number(name == "exp" ? -87 : -126));
+      // Adding 32 is exact there, and the one product rounds to the subnormal.
+      llvm::Value *raised = call_library(b, name, b.CreateSelect(is_tiny, b.CreateFAdd(x[0], number(32)), x[0]));
+      return b.CreateSelect(is_tiny, b.CreateFMul(raised, number(name == "exp" ? std::exp(-32.0) : 0x1p-32)), raised);
+    }
+    if (name != "fmod")
+      return call_library(b, name, x);
+    llvm::Value *is_tiny = b.CreateFCmpOLT(b.CreateUnaryIntrinsic(Intrinsic::fabs, x[1]), number(0x1p-126));
+    const auto scaled = [&](llvm::Value *value, double by) {
+      return b.CreateFMul(value, b.CreateSelect(is_tiny, number(by), number(1)));
+    };
+    llvm::Value *divisor = scaled(x[1], 0x1p24);
+    return scaled(call_library(b, name, {scaled(call_library(b, name, {x[0], divisor}), 0x1p24), divisor}), 0x1p-24);
   }
 
   Share share(Builder &b, llvm::Value *count, bool ordered) const override {

@@ -3,6 +3,8 @@
 #include "lib/diagnostics.h"
 
 #include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Linker/Linker.h>
@@ -17,6 +19,26 @@ asm(".pushsection .rodata\n"
 extern "C" __attribute__((visibility("hidden"))) const char ravel_libclc_begin[], ravel_libclc_end[];
 
 namespace ravel::jit {
+namespace {
+
+/// libclc reads its tables before it sets NaN aside, at whatever index the NaN converted to.
+void clamp_table_indices(llvm::Function &function) {
+  for (llvm::Instruction &instruction : llvm::instructions(function)) {
+    auto *address = llvm::dyn_cast<llvm::GetElementPtrInst>(&instruction);
+    const auto *table = address ? llvm::dyn_cast<llvm::GlobalVariable>(address->getPointerOperand()) : nullptr;
+    if (!table || address->getNumIndices() != 1)
+      continue;
+    const llvm::DataLayout &layout = function.getDataLayout();
+    const std::uint64_t length =
+        layout.getTypeAllocSize(table->getValueType()) / layout.getTypeAllocSize(address->getSourceElementType());
+    llvm::IRBuilder<> b(address);
+    llvm::Value *index = b.CreateFreeze(address->getOperand(1));
+    address->setOperand(
+        1, b.CreateBinaryIntrinsic(llvm::Intrinsic::umin, index, llvm::ConstantInt::get(index->getType(), length - 1)));
+  }
+}
+
+} // namespace
 
 void inline_math_library(llvm::Module &module) {
   std::vector<std::string> wanted;
@@ -37,6 +59,7 @@ void inline_math_library(llvm::Module &module) {
 
   for (const std::string &name : wanted) {
     llvm::Function *function = module.getFunction(name);
+    clamp_table_indices(*function);
     while (!function->use_empty()) {
       llvm::InlineFunctionInfo details;
       if (!llvm::InlineFunction(*llvm::cast<llvm::CallBase>(function->user_back()), details).isSuccess())
