@@ -74,6 +74,12 @@ public:
     return parts.base + parts.offset;
   }
 
+  /// The value of a scalar leaf in host memory, as a word.
+  std::int64_t scalar_at(const LayoutNode &leaf, const HostCursor &at) const {
+    return leaf.bits ? leaf.bits->get(pointer_at(address(leaf.site, at).base), at.item)
+                     : load_word(locate(leaf.site, at), leaf.type.scalar());
+  }
+
   MemorySpace &space_of(const Site &site) const {
     return array_ && site.slot >= 0 ? *array_->buffers[site.slot].space : host_memory();
   }

@@ -123,7 +123,7 @@ private:
                                      pointer_at(from_.locate(from.site, source[i])));
     } else if (from.bits || to.bits || from.site.block != 0 || to.site.block != 0) {
       for (std::int64_t i = 0; i < source.count; ++i)
-        put(to, target[i], get(from, source[i]));
+        put(to, target[i], from_.scalar_at(from, source[i]));
     } else {
       copy_strided(from_.locate(from.site, source.first), source.step * from.site.stride,
                    to_.locate(to.site, target.first), target.step * to.site.stride, source.count,
@@ -141,11 +141,6 @@ private:
       for (std::int64_t i = 0; i < count; ++i)
         std::memcpy(pointer_at(to + i * to_step), pointer_at(from + i * from_step), sizeof bits);
     });
-  }
-
-  std::int64_t get(const LayoutNode &leaf, const HostCursor &at) const {
-    return leaf.bits ? leaf.bits->get(pointer_at(from_.address(leaf.site, at).base), at.item)
-                     : load_word(from_.locate(leaf.site, at), leaf.type.scalar());
   }
 
   void put(const LayoutNode &leaf, const HostCursor &at, std::int64_t word) const {
