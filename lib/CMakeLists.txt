@@ -1,3 +1,5 @@
+find_package(simdjson REQUIRED GLOBAL)
+
 ravel_add_layer(ravel-lib
   allocation.cpp
   array.cpp
@@ -15,3 +17,4 @@ ravel_add_layer(ravel-lib
   plan.cpp
   region.cpp
   type.cpp)
+add_subdirectory(formats)

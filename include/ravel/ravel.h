@@ -6,6 +6,7 @@
 #include <ravel/describe.h>
 #include <ravel/device.h>
 #include <ravel/error.h>
+#include <ravel/files.h>
 #include <ravel/kernel.h>
 #include <ravel/layout.h>
 #include <ravel/math.h>
