@@ -7,11 +7,21 @@
 
 #include <fmt/format.h>
 
+#include <sys/mman.h>
+
 #include <cstdlib>
 
 namespace ravel {
 namespace detail {
 namespace {
+
+/// A large buffer fills several times faster in huge pages, which many systems give only on request.
+void prefer_huge_pages(void *memory, std::int64_t bytes) {
+  constexpr std::int64_t huge_page = 2 << 20;
+  const std::int64_t first = round_up(address_of(memory), huge_page);
+  if (bytes >= 2 * huge_page)
+    madvise(pointer_at(first), address_of(memory) + bytes - first, MADV_HUGEPAGE);
+}
 
 class HostMemory final : public MemorySpace {
 public:
@@ -22,6 +32,7 @@ public:
     void *memory = std::aligned_alloc(buffer_alignment, whole_lines);
     if (!memory)
       fail(Fault::too_large, fmt::format("the host has no room for {} bytes", bytes));
+    prefer_huge_pages(memory, static_cast<std::int64_t>(bytes));
     return {memory, std::free};
   }
 
