@@ -41,6 +41,9 @@ private:
 /// The next contents of a file. They gather in a temporary file beside it, which takes its place on `commit`.
 class OutputFile {
 public:
+  /// How much a writer should gather for each call of `write`.
+  static constexpr std::size_t piece_bytes = 1 << 20;
+
   explicit OutputFile(const std::string &path);
   ~OutputFile();
 

@@ -2,6 +2,7 @@
 
 #include "lib/diagnostics.h"
 #include "lib/formats/json.h"
+#include "lib/formats/npy.h"
 #include "lib/on_host.h"
 
 #include <ravel/files.h>
@@ -52,7 +53,7 @@ Array load_as(const std::string &path, std::optional<Type> element) {
   return naming_file("load", path, [&] {
     const std::optional<JsonStyle> style = json_style_of(path);
     const InputFile file(path);
-    return read_json(file, style.value(), element);
+    return style ? read_json(file, *style, element) : read_npy(file, element);
   });
 }
 
@@ -68,7 +69,7 @@ void save(const std::string &path, const Argument &data) {
   naming_file("save", path, [&] {
     const std::optional<JsonStyle> style = json_style_of(path);
     OutputFile file(path);
-    write_json(file, style.value(), source.data());
+    style ? write_json(file, *style, source.data()) : write_npy(file, source.data());
     file.commit();
   });
 }

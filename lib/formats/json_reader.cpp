@@ -150,7 +150,7 @@ private:
     std::int64_t index = 0;
     for (auto next : take(json.get_array())) {
       if (next.error())
-        refuse_punctuation("',' or ']'");
+        refuse_syntax("',' or ']'", location());
       as_item(index, [&] { visit(next.value_unsafe(), index); });
       ++index;
     }
@@ -163,7 +163,7 @@ private:
     std::int64_t fields_read = 0;
     for (auto next : take(json.get_object())) {
       if (next.error())
-        refuse_punctuation("a \"key\": value pair, or ',' or '}' after one");
+        refuse_syntax("a \"key\": value pair, or ',' or '}' after one", location());
       ondemand::field &pair = next.value_unsafe();
       const char *const raw_key = pair.key().raw();
       JsonColumn *field = column ? column->field_if_next(fields_read, raw_key) : nullptr;
@@ -222,9 +222,6 @@ private:
     const char *place = end();
     return json_.current_location().get(place) ? end() : std::min(place, end());
   }
-
-  /// The parser has just taken the token that it could not use.
-  [[noreturn]] void refuse_punctuation(std::string_view expected) { refuse_syntax(expected, location()); }
 
   [[noreturn]] void refuse_syntax(std::string_view expected, const char *place) const {
     if (place < end())

@@ -84,8 +84,7 @@ private:
 
   /// The part of an array that the indices before `axis` select.
   void subarray(const LayoutNode &array, const HostCursor &at, std::span<std::int64_t> indices, int axis) {
-    constexpr std::size_t piece_bytes = 1 << 20;
-    if (file_ && text_.size() >= piece_bytes) {
+    if (file_ && text_.size() >= OutputFile::piece_bytes) {
       file_->write(text_);
       text_.clear();
     }
