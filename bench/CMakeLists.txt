@@ -16,3 +16,5 @@ target_compile_options(plain-loops-widest PRIVATE -mprefer-vector-width=512)
 
 # Only that it runs and that its results are right: no test depends on time.
 add_test(NAME bench-results COMMAND ravel-bench --quick)
+
+add_subdirectory(files)
