@@ -4,6 +4,7 @@ ravel_add_layer(ravel-lib
   allocation.cpp
   array.cpp
   borrow.cpp
+  composer.cpp
   data.cpp
   diagnostics.cpp
   error.cpp
@@ -16,5 +17,6 @@ ravel_add_layer(ravel-lib
   overlap.cpp
   plan.cpp
   region.cpp
-  type.cpp)
+  type.cpp
+  views.cpp)
 add_subdirectory(formats)

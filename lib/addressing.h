@@ -32,9 +32,10 @@ public:
   At root(Int object) const { return {object, m_.constant(0), m_.constant(0)}; }
 
   Address<Int> address(const Site &site, const At &at) const {
-    const Int within = site.block == 0 ? times(at.item, site.stride)
-                                       : m_.add(times(m_.quotient(at.item, site.block), site.block_stride),
-                                                times(m_.remainder(at.item, site.block), site.stride));
+    const Int item = site.skipped == 0 ? at.item : m_.add(at.item, m_.constant(site.skipped));
+    const Int within = site.block == 0 ? times(item, site.stride)
+                                       : m_.add(times(m_.quotient(item, site.block), site.block_stride),
+                                                times(m_.remainder(item, site.block), site.stride));
     return {site.slot < 0 ? at.origin : m_.slot(site.slot), m_.add(m_.add(within, at.bytes), m_.constant(site.offset))};
   }
 

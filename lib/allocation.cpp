@@ -88,6 +88,16 @@ std::shared_ptr<void> allocate_objects(const LayoutNode &leaf, std::int64_t coun
   return {objects, objects->memory.get()};
 }
 
+/// One of the two spaces is the host's.
+std::shared_ptr<void> copy_bytes(MemorySpace &from, std::int64_t address, std::int64_t bytes, MemorySpace &to) {
+  std::shared_ptr<void> block = to.allocate(bytes);
+  if (&to == &host_memory())
+    from.download(block.get(), address, bytes);
+  else
+    to.upload(address_of(block.get()), pointer_at(address), bytes);
+  return block;
+}
+
 } // namespace
 
 Census take_census(const Data &data, const Plan &plan) {
@@ -159,17 +169,27 @@ ArrayData move_array(const ArrayData &array, MemorySpace &space) {
     for (const Word &extent : node.extents)
       mark(extent.site);
   });
+  std::vector<std::size_t> moving;
+  for (std::size_t slot = 0; slot < moves.size(); ++slot)
+    if (moves[slot])
+      moving.push_back(slot);
+  std::ranges::sort(moving, {},
+                    [&](std::size_t slot) { return std::pair(array.buffers[slot].space, array.slots[slot]); });
+
+  // Slots that share memory, as zipped fields of one array do, move together so that they still share it.
   ArrayData moved = array;
-  for (std::size_t slot = 0; slot < moves.size(); ++slot) {
-    if (!moves[slot])
-      continue;
-    const Buffer &from = array.buffers[slot];
-    moved.buffers[slot] = {&space, space.allocate(from.bytes), from.bytes};
-    moved.slots[slot] = address_of(moved.buffers[slot].owner.get());
-    if (&space == &host_memory())
-      from.space->download(pointer_at(moved.slots[slot]), array.slots[slot], from.bytes);
-    else
-      space.upload(moved.slots[slot], pointer_at(array.slots[slot]), from.bytes);
+  for (auto first = moving.begin(), last = first; first != moving.end(); first = last) {
+    MemorySpace &from = *array.buffers[*first].space;
+    const std::int64_t begin = array.slots[*first];
+    std::int64_t end = begin;
+    for (; last != moving.end() && array.buffers[*last].space == &from && array.slots[*last] < std::max(end, begin + 1);
+         ++last)
+      end = std::max(end, array.slots[*last] + array.buffers[*last].bytes);
+    const std::shared_ptr<void> block = copy_bytes(from, begin, end - begin, space);
+    for (const std::size_t slot : std::span(first, last)) {
+      moved.buffers[slot] = {&space, block, array.buffers[slot].bytes};
+      moved.slots[slot] += address_of(block.get()) - begin;
+    }
   }
   return moved;
 }

@@ -1,6 +1,7 @@
 // Arrays over memory that something else owns, and arrays composed of other arrays.
 
 #include "lib/allocation.h"
+#include "lib/composer.h"
 #include "lib/diagnostics.h"
 
 #include <ravel/array.h>
@@ -15,70 +16,30 @@ using namespace detail;
 
 namespace {
 
-/// Collects the slots of an array that is being composed.
-class Composer {
-public:
-  Word add(std::int64_t value, Buffer buffer = {}) {
-    array_.slots.push_back(value);
-    array_.buffers.push_back(std::move(buffer));
-    return Word::in_slot(static_cast<int>(array_.slots.size()) - 1);
-  }
+/// Takes over the slots of a contiguous array of one axis, and gives the layout of its items.
+LayoutNode adopt_items(Composer &composer, const Array &from, const std::string &name) {
+  const Data data(from.data());
+  const LayoutNode &root = data.layout();
+  if (root.type.rank() != 1 || (from.size() > 1 && data.stride(root, data.root(), 0) != 1))
+    throw Error({.fault = Fault::bad_layout,
+                 .reason = "is not a contiguous array of one axis",
+                 .advice = "make a contiguous copy with ravel::to",
+                 .path = name,
+                 .type = root.type.text()});
+  return composer.adopt(from.data(), root.element(), data.first(root, data.root()).item);
+}
 
-  /// Takes over the slots of a contiguous array of one axis, and gives the layout of its items.
-  LayoutNode adopt_items(const Array &from, const std::string &name) {
-    const Data data(from.data());
-    const LayoutNode &root = data.layout();
-    if (root.type.rank() != 1 || (from.size() > 1 && data.stride(root, data.root(), 0) != 1))
-      throw Error({.fault = Fault::bad_layout,
-                   .reason = "is not a contiguous array of one axis",
-                   .advice = "make a contiguous copy with ravel::to",
-                   .path = name,
-                   .type = root.type.text()});
-    const int shift = static_cast<int>(array_.slots.size());
-    for (std::size_t slot = 0; slot < from.data().slots.size(); ++slot)
-      add(from.data().slots[slot], from.data().buffers[slot]);
-    LayoutNode items = root.element();
-    const auto renumber = [&](Site &site) { site.slot += site.slot >= 0 ? shift : 0; };
-    for_each_node(items, [&](LayoutNode &node) {
-      renumber(node.site);
-      for (Word *word : node.words()) {
-        renumber(word->site);
-        word->value += word->source == Word::Source::slot ? shift : 0;
-      }
-    });
-    return items;
-  }
+Array finish_checked(Composer &composer, LayoutNode root) {
+  const Array array = composer.finish(std::move(root));
+  throw_all(check_structure(Data(array.data()), "array"));
+  return array;
+}
 
-  Array finish(LayoutNode root) {
-    array_.layout = &intern(std::move(root));
-    throw_all(check_structure(Data(array_), "array"));
-    return Array(std::make_shared<ArrayData>(std::move(array_)));
-  }
-
-  Array finish_list(LayoutNode items, std::int64_t length) {
-    LayoutNode root(Type::list(items.type));
-    root.extents = {add(length)};
-    root.children.push_back(std::move(items));
-    return finish(std::move(root));
-  }
-
-private:
-  ArrayData array_{};
-};
-
-/// Makes what was relative to the enclosing container's pointer relative to a slot.
-void rebase(LayoutNode &node, int slot) {
-  if (is_sequence(node.type)) {
-    node.site.slot = slot;
-    for (Word *word : node.words())
-      if (word->source == Word::Source::stored || word->source == Word::Source::computed)
-        word->site.slot = slot;
-    return;
-  }
-  if (node.is_leaf())
-    node.site.slot = slot;
-  for (LayoutNode &child : node.children)
-    rebase(child, slot);
+Array finish_list(Composer &composer, LayoutNode items, std::int64_t length) {
+  LayoutNode root(Type::list(items.type));
+  root.extents = {composer.add(length)};
+  root.children.push_back(std::move(items));
+  return finish_checked(composer, std::move(root));
 }
 
 void make_read_only(LayoutNode &tree) {
@@ -91,7 +52,7 @@ Array view_of(const Argument &owner, const LayoutNode &container) {
   Composer composer;
   LayoutNode root(container.type);
   root.children = container.children;
-  rebase(root.children.front(), static_cast<int>(composer.add(data.first(container, at).origin).value));
+  composer.anchor(root.children.front(), data.first(container, at).origin);
   for (int axis = 0; axis < container.type.rank(); ++axis) {
     root.extents.push_back(composer.add(data.extent(container, at, axis)));
     if (!container.strides.empty())
@@ -99,7 +60,7 @@ Array view_of(const Argument &owner, const LayoutNode &container) {
   }
   if (owner.is_read_only())
     make_read_only(root);
-  return composer.finish(std::move(root));
+  return finish_checked(composer, std::move(root));
 }
 
 struct ColumnLength {
@@ -131,14 +92,14 @@ Array zip_as(const std::vector<Column> &columns, Kind kind, const std::string &p
   std::vector<Type> members;
   std::vector<ColumnLength> lengths;
   for (const auto &[name, values] : columns) {
-    items.push_back(composer.adopt_items(values, path + name));
+    items.push_back(adopt_items(composer, values, path + name));
     fields.push_back({name, members.emplace_back(items.back().type)});
     lengths.push_back({path + name, values.size()});
   }
   expect_equal_lengths(lengths);
   LayoutNode record(kind == Kind::tuple ? Type::tuple(members) : Type::record(std::move(fields)));
   record.children = std::move(items);
-  return composer.finish_list(std::move(record), lengths.front().length);
+  return finish_list(composer, std::move(record), lengths.front().length);
 }
 
 Array columns_of(const Argument &owner, const LayoutNode &node) {
@@ -218,14 +179,17 @@ Array lists(const Array &offsets, const Array &items) {
              "make the lists on the host, and move them with ravel::to");
 
   Composer composer;
-  const Site site = composer.adopt_items(offsets, "offsets").site;
+  const Site site = adopt_items(composer, offsets, "offsets").site;
   LayoutNode row(Type::list(items.type().element()));
-  row.children.push_back(composer.adopt_items(items, "items"));
+  row.children.push_back(adopt_items(composer, items, "items"));
   row.form = Extents::end_offset;
   row.start = row.end = {.source = Word::Source::stored, .site = site, .type = type.scalar()};
-  row.end.site.offset += site.stride;
+  if (site.block != 0)
+    ++row.end.site.skipped;
+  else
+    row.end.site.offset += site.stride;
   row.item_count = composer.add(items.size());
-  return composer.finish_list(std::move(row), offsets.size() - 1);
+  return finish_list(composer, std::move(row), offsets.size() - 1);
 }
 
 Array wrap(Type element, const Layout &layout, const std::vector<void *> &buffers,
@@ -268,7 +232,7 @@ Array wrap(Type element, const Layout &layout, const std::vector<void *> &buffer
     root.start = composer.add(range.before);
   if (options.read_only)
     make_read_only(root);
-  const Array result = composer.finish(std::move(root));
+  const Array result = finish_checked(composer, std::move(root));
   if (&space != &host_memory())
     expect_aligned(result.data());
   return result;

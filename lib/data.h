@@ -76,7 +76,7 @@ public:
 
   /// The value of a scalar leaf in host memory, as a word.
   std::int64_t scalar_at(const LayoutNode &leaf, const HostCursor &at) const {
-    return leaf.bits ? leaf.bits->get(pointer_at(address(leaf.site, at).base), at.item)
+    return leaf.bits ? leaf.bits->get(pointer_at(address(leaf.site, at).base), at.item + leaf.site.skipped)
                      : load_word(locate(leaf.site, at), leaf.type.scalar());
   }
 

@@ -51,7 +51,8 @@ bool Hulls::are_apart(std::span<const Data> arguments) const {
     }
     previous = &buffer;
     // In blocks, the widest leaf's stride could put the first item too high, so count from its block.
-    const std::int64_t skipped = buffer.site.block != 0 ? items.first.item % buffer.site.block : 0;
+    const std::int64_t skipped =
+        buffer.site.block != 0 ? (items.first.item + buffer.site.skipped) % buffer.site.block : 0;
     if (items.count > 0)
       hulls.push_back({data.locate(buffer.site, items[-skipped]),
                        data.locate(buffer.site, items[items.count - 1]) + buffer.end_offset - buffer.site.offset,

@@ -12,7 +12,7 @@ namespace {
 using Key = std::vector<std::int64_t>;
 
 void append(Key &key, const Site &site) {
-  key.insert(key.end(), {site.slot, site.offset, site.stride, site.block, site.block_stride});
+  key.insert(key.end(), {site.slot, site.offset, site.stride, site.block, site.block_stride, site.skipped});
 }
 
 Key key_of(LayoutNode &tree) {
@@ -20,6 +20,8 @@ Key key_of(LayoutNode &tree) {
   for_each_node(tree, [&](LayoutNode &node) {
     append(key, node.site);
     key.insert(key.end(), {node.element_bytes, node.read_only, node.absent, address_of(node.bits)});
+    if (is_option(node.type))
+      key.insert(key.end(), {node.fixed_presence, reinterpret_cast<std::int64_t>(node.engage)});
     if (!is_sequence(node.type))
       return;
     key.insert(key.end(), {static_cast<int>(node.form), node.pointer.has_value(), std::ssize(node.strides),

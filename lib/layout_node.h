@@ -21,6 +21,8 @@ struct Site {
   std::int64_t stride = 0;
   std::int64_t block = 0;
   std::int64_t block_stride = 0;
+  /// Added to the item's index, for items that start where no address can: inside a block, or among bits.
+  std::int64_t skipped = 0;
 };
 
 /// One number that describes a sequence: its pointer, an offset, an extent or a stride.
@@ -76,15 +78,24 @@ struct LayoutNode {
   bool owns_items = false;
   void (*resize)(void *, std::int64_t) = nullptr;
 
+  // Options.
+  /// Storing a bool cannot make it null or not: it is one field of a larger option, or its payload needs constructing.
+  bool fixed_presence = false;
+  /// Constructs or destroys the payload of a `std::optional`.
+  void (*engage)(void *, bool) = nullptr;
+
   // Set by `intern`.
   const LayoutNode *parent = nullptr;
   int number = 0;      ///< in preorder, so the same in every layout of one type
   std::string path;    ///< from the root, such as `[].pos.x`
-  bool nested = false; ///< under a sequence or fixed array, so there may be many of it
+  bool nested = false; ///< under a sequence, fixed array or guarding option, so there may be many of it, or none
   bool needs_structure_check = false;
 
   bool is_leaf() const { return type.kind() == Kind::scalar || type.kind() == Kind::opaque; }
   const LayoutNode &element() const { return children.front(); }
+  /// Of an option: the leaf that says whether it has a value, and the value.
+  const LayoutNode &presence() const { return children.front(); }
+  const LayoutNode &payload() const { return children.back(); }
   std::vector<Word *> words();
 };
 

@@ -145,7 +145,7 @@ private:
 
   void put(const LayoutNode &leaf, const HostCursor &at, std::int64_t word) const {
     if (leaf.bits)
-      leaf.bits->set(pointer_at(to_.address(leaf.site, at).base), at.item, word != 0);
+      leaf.bits->set(pointer_at(to_.address(leaf.site, at).base), at.item + leaf.site.skipped, word != 0);
     else
       store_word(to_.locate(leaf.site, at), leaf.type.scalar(), word);
   }

@@ -32,9 +32,10 @@ bool may_conflict(const Leaf &a, const Leaf &b) {
   return !are_fields_of_one_struct && !(a.exclusive && b.exclusive);
 }
 
+/// By where they lie and not by their types, since a view of one field has a type of its own.
 bool are_twins(const Leaf &a, const Leaf &b) {
-  return is_in_vector(a) && is_in_vector(b) && a.container->type == b.container->type &&
-         a.use.leaf->number - a.container->number == b.use.leaf->number - b.container->number;
+  return is_in_vector(a) && is_in_vector(b) && a.container->element_bytes == b.container->element_bytes &&
+         a.use.leaf->type == b.use.leaf->type && a.use.leaf->site.offset == b.use.leaf->site.offset;
 }
 
 struct Extent {

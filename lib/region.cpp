@@ -40,6 +40,14 @@ bool is_reachable(std::span<const Region::Axis> terms, Wide goal, int &budget) {
   return false;
 }
 
+/// Calls `visit` with `base` plus each sum of one step along every axis.
+void for_each_sum(std::span<const Region::Axis> axes, std::int64_t base, FunctionRef<void(std::int64_t)> visit) {
+  if (axes.empty())
+    return visit(base);
+  for (std::int64_t i = 0; i < axes.front().count; ++i)
+    for_each_sum(axes.subspan(1), base + i * axes.front().stride, visit);
+}
+
 } // namespace
 
 /// Follows the arrays above a target, keeping the axes that it has not walked as a box of items.
@@ -61,21 +69,26 @@ private:
     std::int64_t count;
   };
 
-  void visit_box(HostCursor at) {
+  void visit_box(const HostCursor &at) {
     axes_.clear();
     identity_ = boxes_++;
     overlaps_itself_ = false;
-    for (const LayoutNode *array : std::span(finder_.arrays_).subspan(finder_.walked_)) {
-      if (array->type.kind() == Kind::fixed_array)
-        enter_fixed(*array, at);
-      else if (array->pointer || !array->nested)
-        enter_sequence(*array, at);
-      else
-        enter_rows(*array, at);
-      if (std::ranges::any_of(axes_, [](const Axis &axis) { return axis.count == 0; }))
-        return;
-    }
-    visit_(region_at(at));
+    descend(finder_.walked_, at);
+  }
+
+  void descend(std::size_t level, HostCursor at) {
+    if (std::ranges::any_of(axes_, [](const Axis &axis) { return axis.count <= 0; }))
+      return;
+    if (level == finder_.arrays_.size())
+      return visit_target(at);
+    const LayoutNode &array = *finder_.arrays_[level];
+    if (array.type.kind() == Kind::fixed_array)
+      enter_fixed(array, at);
+    else if (array.pointer || !array.nested)
+      enter_sequence(array, at);
+    else
+      return descend_rows(level, at);
+    descend(level + 1, at);
   }
 
   void enter_fixed(const LayoutNode &array, HostCursor &at) {
@@ -95,17 +108,37 @@ private:
   }
 
   /// Rows that share one buffer of items: those between the first and last offset, or all where the host cannot tell.
-  void enter_rows(const LayoutNode &array, HostCursor &at) {
-    identity_ = mix(axes_identity(), data_.locate(array.start.site, at));
-    std::int64_t start = 0;
-    std::int64_t end = data_.read(array.item_count, at);
-    if (array.form == Extents::end_offset && &data_.space_of(array.start.site) == &host_memory()) {
-      const auto [low, high] = item_bounds(at);
-      start = data_.read(array.start, {at.origin, low, 0});
-      end = data_.read(array.end, {at.origin, high, 0});
+  void descend_rows(std::size_t level, const HostCursor &at) {
+    const LayoutNode &array = *finder_.arrays_[level];
+    const std::uint64_t identity = mix(axes_identity(), data_.locate(array.start.site, at));
+    const auto descend_items = [&](std::int64_t begin, std::int64_t end) {
+      identity_ = identity;
+      axes_.assign({{1, 0, end - begin}});
+      descend(level + 1, {at.origin, begin, 0});
+    };
+    if (&data_.space_of(array.start.site) != &host_memory())
+      return descend_items(0, data_.read(array.item_count, at));
+    for_each_stretch(at, [&](std::int64_t begin, std::int64_t end) {
+      const HostCursor last{at.origin, end - 1, 0};
+      const std::int64_t last_items = data_.extent(array, last, 0) * data_.stride(array, last, 0);
+      descend_items(data_.read(array.start, {at.origin, begin, 0}), data_.read(array.start, last) + last_items);
+    });
+  }
+
+  /// Cuts the box into stretches of consecutive items. `visit` may change the box.
+  void for_each_stretch(const HostCursor &at, FunctionRef<void(std::int64_t begin, std::int64_t end)> visit) {
+    Scratch<256> scratch;
+    std::pmr::vector<Region::Axis> steps(&scratch);
+    std::int64_t lowest = at.item;
+    for (const Axis &axis : axes_) {
+      lowest += std::min<std::int64_t>(axis.items * (axis.count - 1), 0);
+      steps.push_back({std::abs(axis.items), axis.count});
     }
-    axes_.assign({{1, 0, end - start}});
-    at = {at.origin, start, 0};
+    std::ranges::sort(steps, std::greater(), &Region::Axis::stride);
+    std::int64_t length = 1;
+    for (; !steps.empty() && steps.back().stride <= length; steps.pop_back())
+      length += steps.back().stride * (steps.back().count - 1);
+    for_each_sum(steps, lowest, [&](std::int64_t begin) { visit(begin, begin + length); });
   }
 
   /// Whether some steps along one axis can be undone by steps along those with shorter strides.
@@ -128,13 +161,6 @@ private:
     return false;
   }
 
-  std::pair<std::int64_t, std::int64_t> item_bounds(const HostCursor &at) const {
-    std::pair bounds{at.item, at.item};
-    for (const Axis &axis : axes_)
-      (axis.items < 0 ? bounds.first : bounds.second) += axis.items * (axis.count - 1);
-    return bounds;
-  }
-
   std::uint64_t axes_identity(std::int64_t item_bytes = 1) const {
     std::uint64_t hash = identity_;
     for (const Axis &axis : axes_)
@@ -142,29 +168,43 @@ private:
     return hash;
   }
 
-  Region region_at(const HostCursor &at) const {
+  void visit_target(const HostCursor &at) {
     const LayoutNode &target = *finder_.target_;
     const bool is_offsets = target.form == Extents::end_offset;
     const Site &site = is_offsets ? target.start.site : target.site;
     Region region{.first = data_.locate(site, at), .size = 1, .overlaps_itself = overlaps_itself_};
     region.identity = mix(mix(axes_identity(site.stride), region.first), site.block_stride);
-    if (target.bits) // its first byte stands for the whole vector
-      return region;
+    if (target.bits) { // its first byte stands for the whole vector
+      region.first = data_.address(site, at).base;
+      return visit_(region);
+    }
     if (target.type.kind() == Kind::scalar)
       region.size = size_of(target.type.scalar());
-    if (is_offsets) // a row's start and its end
-      region.size = site.stride + size_of(target.start.type);
-    if (site.block != 0) {
-      const auto [low, high] = item_bounds(at);
-      const bool is_one_block = low / site.block == high / site.block;
-      region.first = data_.locate(site, {at.origin, is_one_block ? low : low - low % site.block, at.bytes});
-      add_axis(region, site.block_stride, high / site.block - low / site.block + 1);
-      add_axis(region, site.stride, is_one_block ? high - low + 1 : site.block);
+    if (is_offsets) { // a row's start and its end
+      region.size = size_of(target.start.type);
+      axes_.push_back({1, 0, 2});
     }
     for (const Axis &axis : axes_)
       if (site.block == 0 || axis.bytes != 0)
         add_axis(region, axis.items * site.stride + axis.bytes, axis.count);
-    return region;
+    if (site.block == 0)
+      return visit_(region);
+    for_each_stretch(at, [&](std::int64_t begin, std::int64_t end) { visit_blocks(region, site, at, begin, end); });
+  }
+
+  /// Consecutive items are the end of one block, some whole blocks, and the start of another. `item` is at `at`.
+  void visit_blocks(const Region &item, const Site &site, HostCursor at, std::int64_t begin, std::int64_t end) const {
+    const std::int64_t item_address = data_.locate(site, at);
+    for (at.item = begin; at.item < end;) {
+      const std::int64_t lanes = std::min(site.block - (at.item + site.skipped) % site.block, end - at.item);
+      const std::int64_t blocks = lanes == site.block ? (end - at.item) / site.block : 1;
+      Region region = item;
+      region.first += data_.locate(site, at) - item_address;
+      add_axis(region, site.block_stride, blocks);
+      add_axis(region, site.stride, lanes);
+      visit_(region);
+      at.item += blocks * lanes;
+    }
   }
 
   const RegionFinder &finder_;

@@ -34,6 +34,12 @@ struct TypeNode {
 /// Lists and N-d arrays: the types whose extents are known only at run time.
 inline bool is_sequence(Type type) { return type.node().kind == Kind::list || type.node().kind == Kind::nd_array; }
 
+inline bool is_option(Type type) { return type.node().kind == Kind::option; }
+/// The `T` of an `option<T>`.
+inline Type payload_of(Type option) { return option.fields().back().type; }
+/// An option of something with lists or opaque leaves. While it is null, those may be garbage and must not be followed.
+inline bool guards_payload(Type type) { return is_option(type) && !type.is_plain(); }
+
 /// The number of fields or elements of a record, tuple or fixed array, and otherwise -1.
 inline std::int64_t part_count(Type type) {
   if (type.kind() == Kind::fixed_array)

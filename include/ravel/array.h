@@ -31,6 +31,15 @@ public:
   /// Whether all of its bitstype leaves are in the memory of `device`.
   bool is_on(Device device) const;
 
+  // Views share this array's memory and keep it alive. They can be written unless its leaves are read-only.
+
+  /// That field of every item, through any lists, fixed arrays and options. A tuple's fields are "0", "1" and so on.
+  Array field(std::string_view name) const;
+  /// The indices from `begin` up to `end` along one axis; none if `end <= begin`. Both lie between 0 and the extent.
+  Array slice(std::int64_t begin, std::int64_t end, int axis = 0) const;
+  /// One index of the first of several axes, or one item of a list of lists or of N-d arrays.
+  Array row(std::int64_t index) const;
+
   /// A copy as a C++ container, such as `std::vector<Particle>`. Records match by field name.
   template <class T> T as() const {
     T result{};
