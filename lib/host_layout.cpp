@@ -56,6 +56,14 @@ LayoutNode place_fields(const HostType &host, const Site &site, bool is_const) {
   return node;
 }
 
+LayoutNode place_option(const HostType &host, const Site &site, bool is_const) {
+  LayoutNode node = place_fields(host, site, is_const);
+  node.type = Type::option(node.payload().type);
+  node.fixed_presence = !host.has_trivial_payload;
+  node.engage = host.engage;
+  return node;
+}
+
 LayoutNode place_sequence(const HostType &host, const Site &site, bool is_const) {
   const auto item_bytes = static_cast<std::int64_t>(host.element->size);
   // As in C++, a const span does not make its items const.
@@ -89,6 +97,8 @@ LayoutNode place(const HostType &host, Site site, bool is_const) {
   is_const |= host.is_const;
   if (host.kind == Kind::record || host.kind == Kind::tuple)
     return place_fields(host, site, is_const);
+  if (host.kind == Kind::option)
+    return place_option(host, site, is_const);
   if (host.kind == Kind::list || host.kind == Kind::nd_array)
     return place_sequence(host, site, is_const);
   if (host.kind == Kind::fixed_array) {

@@ -10,6 +10,7 @@
 #include <ravel/kernel.h>
 #include <ravel/layout.h>
 #include <ravel/math.h>
+#include <ravel/option.h>
 #include <ravel/options.h>
 #include <ravel/parallel.h>
 #include <ravel/result.h>

@@ -60,6 +60,9 @@ struct HostType {
   void (*resize)(void *container, std::int64_t length) = nullptr;
   const BitAccess *bits = nullptr;
 
+  void (*engage)(void *option, bool has_value) = nullptr; ///< null if the payload has no default constructor
+  bool has_trivial_payload = false;                       ///< so setting an option's flag is all it takes
+
   const char *reason = ""; ///< of an opaque leaf
   OpaqueObject object;
 };

@@ -10,6 +10,7 @@
 #include <functional>
 #include <memory>
 #include <new>
+#include <optional>
 #include <span>
 #include <tuple>
 #include <type_traits>
@@ -81,7 +82,7 @@ template <class T> constexpr const char *opaque_reason() {
     return "owns memory outside the value";
   else if constexpr (requires(T view) { view.data(), view.size(); })
     return "points to memory outside the value";
-  else if constexpr (requires(T number) { number.imag(); } || requires(T option) { option.has_value(); })
+  else if constexpr (requires(T number) { number.imag(); })
     return "is not supported yet";
   else if constexpr (std::is_arithmetic_v<T>)
     return "is wider than 64 bits";
@@ -119,6 +120,23 @@ template <class T, class... Outer> void describe_tuple(HostType &type) {
     type.fields = {HostField{"", offset(std::get<I>(*tuple)), &host_type<std::tuple_element_t<I, T>, Outer...>()}...};
   }(std::make_index_sequence<std::tuple_size_v<T>>());
   std::allocator<T>().deallocate(tuple, 1);
+}
+
+template <class T, class... Outer> void describe_optional(HostType &type) {
+  using Payload = typename T::value_type;
+  type.kind = Kind::option;
+  // Both libstdc++ and libc++ keep the payload first, and the flag right behind it.
+  type.fields = {{"has_value", sizeof(Payload), &host_type<bool>()}, // NOLINT(bugprone-sizeof-expression)
+                 {"value", 0, &host_type<Payload, Outer...>()}};
+  type.has_trivial_payload =
+      std::is_trivially_destructible_v<Payload> && std::is_trivially_copy_constructible_v<Payload>;
+  if constexpr (std::is_default_constructible_v<Payload>)
+    type.engage = [](void *option, bool has_value) {
+      if (has_value)
+        static_cast<T *>(option)->emplace();
+      else
+        static_cast<T *>(option)->reset();
+    };
 }
 
 inline HostWord member_word(std::size_t offset, Scalar type = Scalar::i64) {
@@ -241,6 +259,8 @@ template <class Qualified, class... Outer> HostType describe() {
     type.length = std::tuple_size_v<T>;
   } else if constexpr (is_tuple<T>) {
     describe_tuple<T, Outer...>(type);
+  } else if constexpr (is_instance<T, std::optional>) {
+    describe_optional<T, Outer...>(type);
   } else if constexpr (is_instance<T, std::vector>) {
     describe_vector<T, Outer...>(type);
   } else if constexpr (is_span<T>) {
