@@ -26,15 +26,18 @@ std::string key_of(const TypeNode &node) {
   return key;
 }
 
-void include_part(TypeNode &whole, const TypeNode &part) {
+void include_part(TypeNode &whole, const TypeNode &part, std::string_view name = {}) {
   whole.depth = std::max(whole.depth, part.depth + 1);
   whole.nodes += part.nodes;
+  whole.path_bytes += part.path_bytes + part.nodes * std::ssize(name);
   whole.has_sequence |= part.has_sequence;
   whole.has_opaque |= part.has_opaque;
   if (whole.depth > max_type_depth)
     fail(Fault::too_large, fmt::format("a type is nested more than {} deep", max_type_depth));
   if (whole.nodes > max_type_nodes)
     fail(Fault::too_large, fmt::format("a type has more than {} fields in all", max_type_nodes));
+  if (whole.path_bytes > max_path_bytes)
+    fail(Fault::too_large, fmt::format("the paths to a type's fields take more than {} bytes in all", max_path_bytes));
 }
 
 void derive_facts(TypeNode &node) {
@@ -43,7 +46,7 @@ void derive_facts(TypeNode &node) {
   if (node.element)
     include_part(node, node.element->node());
   for (const Field &field : node.fields) {
-    include_part(node, field.type.node());
+    include_part(node, field.type.node(), field.name);
     if (!node.positions.emplace(field.name, static_cast<int>(node.positions.size())).second)
       fail(Fault::bad_layout, fmt::format("a record has two fields named '{}'", field.name));
   }

@@ -11,6 +11,8 @@ namespace ravel::detail {
 constexpr int max_type_depth = 256;
 constexpr int max_type_nodes = 1 << 20;
 constexpr int max_rank = 32;
+/// A layout keeps the path of each node, so a long name above many fields could fill the memory.
+constexpr std::int64_t max_path_bytes = 1 << 27;
 
 struct TypeNode {
   Kind kind = Kind::scalar;
@@ -26,7 +28,8 @@ struct TypeNode {
   // Derived from the above.
   std::map<std::string, int, std::less<>> positions{};
   int depth = 1;
-  int nodes = 1; ///< this one and all below it; a fixed array's element counts once
+  int nodes = 1;               ///< this one and all below it; a fixed array's element counts once
+  std::int64_t path_bytes = 0; ///< of the field names in the paths to all of those
   bool has_sequence = false;
   bool has_opaque = false;
 };
