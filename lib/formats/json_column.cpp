@@ -44,9 +44,9 @@ Form form_of(Type type) {
 
 } // namespace
 
-void ColumnBudget::spend_key() {
-  if (++keys_ > max_keys)
-    throw Misread{fmt::format("the objects have more than {} different keys", max_keys), map_advice};
+void ColumnBudget::spend_column() {
+  if (++columns_ > max_columns)
+    throw Misread{fmt::format("there are more than {} different keys and levels of arrays", max_columns), map_advice};
 }
 
 void ColumnBudget::spend_blanks(std::int64_t count) {
@@ -161,8 +161,6 @@ void JsonColumn::turn_to_floats(const JsonNumber &cause) {
   scalar_ = Scalar::f64;
 }
 
-void JsonColumn::begin_array() { begin_value(Form::array); }
-
 JsonColumn &JsonColumn::item(std::int64_t position) {
   if (!wanted_ || is_kind(Kind::list))
     return parts_.front();
@@ -202,7 +200,7 @@ JsonColumn *JsonColumn::field(std::string_view key) {
     return &parts_[known->second];
   if (wanted_)
     return nullptr;
-  budget_->spend_key();
+
   JsonColumn &added = add_field(key, JsonColumn(*budget_));
   added.add_blanks(size() - 1);
   added.is_option_ = values_ > 1;

@@ -16,15 +16,15 @@ class ColumnBudget {
 public:
   explicit ColumnBudget(std::int64_t file_bytes) : blanks_left_(base_blanks + blanks_per_byte * file_bytes) {}
 
-  void spend_key();
+  void spend_column();
   void spend_blanks(std::int64_t count);
 
 private:
-  static constexpr std::int64_t max_keys = 1 << 16;
+  static constexpr std::int64_t max_columns = 1 << 16;
   static constexpr std::int64_t base_blanks = 1 << 24;
   static constexpr std::int64_t blanks_per_byte = 16;
 
-  std::int64_t keys_ = 0;
+  std::int64_t columns_ = 0;
   std::int64_t blanks_left_;
 };
 
@@ -34,7 +34,7 @@ public:
   enum class Form : std::uint8_t { unknown, boolean, number, string, object, array };
 
   /// A column that infers its type.
-  explicit JsonColumn(ColumnBudget &budget) : budget_(&budget) {}
+  explicit JsonColumn(ColumnBudget &budget) : budget_(&budget) { budget.spend_column(); }
   /// A column that converts to `type`.
   JsonColumn(ColumnBudget &budget, Type type);
 
@@ -43,7 +43,7 @@ public:
   void add_number(const JsonNumber &number);
   void add_string(std::string_view text);
 
-  void begin_array();
+  void begin_array() { begin_value(Form::array); }
   /// Where the item at that position goes.
   JsonColumn &item(std::int64_t position);
   void end_array(std::int64_t length);

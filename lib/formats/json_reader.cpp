@@ -33,9 +33,13 @@ std::string_view trim(std::string_view text) {
 
 /// simdjson's first pass says what is wrong with a text, but not where.
 Misread explain_bad_text(std::string_view text, simdjson::error_code error) {
+  if (error == simdjson::MEMALLOC)
+    throw std::bad_alloc();
   if (error == simdjson::CAPACITY)
     return {"one JSON value may take at most 4 GiB", "write it as JSON Lines, with one item on each line", text.data()};
-  if (const std::size_t valid = valid_utf8_length(text); valid < text.size())
+  // A file that was cut may end inside a character, and then its open string is the better clue.
+  const std::size_t valid = valid_utf8_length(text);
+  if (valid < text.size() && text.find('"', valid) != text.npos)
     return {fmt::format("the byte 0x{:02x} is not UTF-8", static_cast<unsigned char>(text[valid])),
             "save the file as UTF-8", &text[valid]};
   const char *open_quote = nullptr;
@@ -50,7 +54,7 @@ Misread explain_bad_text(std::string_view text, simdjson::error_code error) {
   }
   if (open_quote)
     return {"a string never ends", cut_advice, open_quote};
-  return {simdjson::error_message(error), "", text.data()};
+  return {"the text is not JSON in UTF-8", "check the file's format and encoding", text.data() + valid};
 }
 
 class JsonReader {
@@ -64,9 +68,9 @@ public:
     parse(text, true);
   }
 
-  void read_lines(std::string_view text) {
+  void read_lines(std::string_view text, char line_break) {
     for (std::int64_t index = 0; !text.empty();) {
-      const std::size_t length = std::min(text.find('\n'), text.size() - 1) + 1;
+      const std::size_t length = std::min(text.find(line_break), text.size() - 1) + 1;
       if (const std::string_view line = trim(text.substr(0, length)); !line.empty())
         as_item(index++, [&] { parse(line, false); });
       text.remove_prefix(length);
@@ -109,7 +113,8 @@ private:
   void read(ondemand::value &json, JsonColumn *column, int depth) {
     const std::string_view token = json.raw_json_token();
     at_place(token.data(), [&] {
-      if (token.data() >= end())
+      // A text that ends here, with brackets open, was cut: what is left of its last token is not the fault.
+      if (token.data() + token.size() >= end() && token != "]" && token != "}")
         refuse_syntax("a value", end());
       if (depth >= max_type_depth)
         throw Misread{fmt::format("the values are nested more than {} deep", max_type_depth), "flatten the data"};
@@ -223,12 +228,18 @@ private:
     return json_.current_location().get(place) ? end() : std::min(place, end());
   }
 
+  std::string word_at(const char *place) const {
+    const std::string_view rest(place, end());
+    return fmt::format("'{}'", printable(rest.substr(0, rest.find_first_of(" \t\r\n,:[]{}", 1))));
+  }
+
   [[noreturn]] void refuse_syntax(std::string_view expected, const char *place) const {
     if (place < end())
-      throw Misread{fmt::format("expected {}", expected),
-                    "JSON has strings in double quotes, true, false and null in lower case, no comments, and no comma "
-                    "before a closing bracket",
-                    place};
+      throw Misread{
+          fmt::format("expected {}, but found {}", expected, word_at(place)),
+          "in JSON, text takes double quotes, a missing value is null, and there are no comments and no comma "
+          "before a closing bracket",
+          place};
     if (is_whole_file_)
       throw Misread{"the file ends in the middle of a value", cut_advice, end()};
     throw Misread{"the line ends in the middle of a value",
@@ -246,7 +257,8 @@ void read_items(const InputFile &file, JsonStyle style, JsonColumn &items) {
   const TextFile source(file, simdjson::SIMDJSON_PADDING);
   try {
     JsonReader reader(items);
-    style == JsonStyle::lines ? reader.read_lines(source.text()) : reader.read_document(source.text());
+    style == JsonStyle::lines ? reader.read_lines(source.text(), source.line_break())
+                              : reader.read_document(source.text());
   } catch (const Misread &misread) {
     constexpr std::size_t longest_path = 200;
     Diagnostic diagnostic{.fault = Fault::file,

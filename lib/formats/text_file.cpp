@@ -35,10 +35,10 @@ void TextFile::convert_from_utf16() {
 
 void TextFile::locate(Diagnostic &diagnostic, const char *place) const {
   const std::string_view before(text_.data(), place);
-  const std::size_t line_start = before.rfind('\n') + 1;
+  const std::size_t line_start = before.rfind(line_break()) + 1;
   const std::size_t line_end = std::min(text_.find_first_of("\r\n", before.size()), text_.size());
   const std::string_view lead = before.substr(line_start);
-  diagnostic.line = 1 + std::ranges::count(before, '\n');
+  diagnostic.line = 1 + std::ranges::count(before, line_break());
   diagnostic.column = 1 + std::ranges::count_if(lead, starts_character);
   // A file may be one line of any length, and a report shows only the part around the column.
   constexpr std::size_t kept_after = 400;

@@ -15,6 +15,8 @@ public:
   TextFile(const InputFile &file, std::size_t padding);
 
   std::string_view text() const { return text_; }
+  /// A line feed, or a carriage return in a file that has none, as old Macs wrote them.
+  char line_break() const { return text_.find('\n') == std::string_view::npos ? '\r' : '\n'; }
   /// Sets the line, column and source line of a diagnostic about a place in the text, or at its end.
   void locate(Diagnostic &diagnostic, const char *place) const;
 
