@@ -9,6 +9,7 @@ target_compile_options(ravel-tests PRIVATE -O0 -ffp-contract=off)
 target_link_libraries(ravel-tests PRIVATE ravel::ravel GTest::gmock_main ${CMAKE_DL_LIBS})
 add_dependencies(ravel-tests ptxsim)
 add_subdirectory(process)
+add_subdirectory(formats)
 
 # The simulator keeps each PTX text that it loads, for ptxas to check afterwards.
 set(ptx_dir ${CMAKE_CURRENT_BINARY_DIR}/dumped-ptx)
