@@ -10,6 +10,12 @@ ravel_add_layer(ravel-jit
   cuda/driver.cpp
   cuda/math_library.cpp
   executable.cpp
+  inspect/benchmark.cpp
+  inspect/data_copy.cpp
+  inspect/explain.cpp
+  inspect/reports.cpp
+  inspect/timing.cpp
+  launch/differences.cpp
   launch/inputs.cpp
   launch/kernel.cpp
   launch/result.cpp

@@ -65,6 +65,8 @@ private:
 
   /// Whether the loop goes on.
   bool run_iteration(const Step &loop) {
+    if (is_interrupted(program_.options))
+      throw interruption(program_.function.name);
     run(loop.body);
     if (!exit_)
       return !runner_.has_failed();

@@ -24,6 +24,8 @@ class Executable {
 public:
   virtual ~Executable() = default;
 
+  /// Does now what the first run on that device would have to.
+  virtual void load(Device /*device*/) const {}
   /// Gives the leaves of the result, and throws if a check fails.
   virtual std::vector<std::int64_t> run(const Launch &launch) const = 0;
   /// Compiles it again, for reading.

@@ -9,9 +9,10 @@
 
 namespace ravel::jit {
 
-Program::Program(Function specialized, std::vector<Type> argument_types, Target for_target, const Options &with)
-    : function(std::move(specialized)), types(std::move(argument_types)), target(for_target), options(with),
-      schedule(function) {
+Program::Program(Function specialized, std::vector<Type> argument_types, Target for_target, const Options &with,
+                 std::shared_ptr<const void> source)
+    : keep_alive(std::move(source)), function(std::move(specialized)), types(std::move(argument_types)),
+      target(for_target), options(with), schedule(function) {
   function.walk([&](Id id, const Op &op) {
     if (op.code != Code::parallel)
       return;
@@ -26,6 +27,8 @@ Program::Program(Function specialized, std::vector<Type> argument_types, Target 
 }
 
 Error Program::explain(const Failure &failure) const {
+  if (failure.check == Failure::interrupted)
+    return interruption(function.name);
   const Op &check = function[static_cast<Id>(failure.check - 1)];
   Diagnostic d;
   if (check.code == Code::check_index) {
@@ -52,6 +55,10 @@ Error Program::explain(const Failure &failure) const {
 }
 
 std::string task_name(int task) { return fmt::format("ravel_task_{}", task); }
+
+Error interruption(const std::string &kernel) {
+  return Error({{.fault = Fault::interrupted, .reason = "it was interrupted"}}, kernel);
+}
 
 Error attribute(std::vector<Diagnostic> diagnostics, const std::string &kernel, std::span<const std::string> parameters,
                 std::span<const Type> types) {

@@ -13,6 +13,8 @@ using namespace ir;
 
 /// The first failed check of a launch. Generated code claims it by a compare-and-swap on `check`.
 struct Failure {
+  static constexpr std::int64_t interrupted = -1; ///< in place of a check
+
   std::int64_t check = 0; ///< the operation's id plus 1; 0 while nothing has failed
   std::int64_t value = 0; ///< its operands
   std::int64_t limit = 0;
@@ -36,10 +38,12 @@ struct LoopShape {
 };
 
 struct Program {
-  Program(Function specialized, std::vector<Type> argument_types, Target for_target, const Options &with);
+  Program(Function specialized, std::vector<Type> argument_types, Target for_target, const Options &with,
+          std::shared_ptr<const void> source = {});
   Program(const Program &) = delete;
   Program &operator=(const Program &) = delete;
 
+  const std::shared_ptr<const void> keep_alive; ///< what the locations of its operations point into
   const Function function;
   const std::vector<Type> types;
   const Target target;
@@ -54,6 +58,13 @@ struct Program {
 };
 
 std::string task_name(int task);
+
+/// Whether `Options::interrupt` asks to stop.
+inline bool is_interrupted(const Options &options) {
+  return options.interrupt && options.interrupt->load(std::memory_order_relaxed);
+}
+
+Error interruption(const std::string &kernel);
 
 /// An error of that kernel, with the names and types of the arguments that the diagnostics are about.
 Error attribute(std::vector<Diagnostic> diagnostics, const std::string &kernel, std::span<const std::string> parameters,

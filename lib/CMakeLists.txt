@@ -8,9 +8,11 @@ ravel_add_layer(ravel-lib
   data.cpp
   diagnostics.cpp
   error.cpp
+  footprint.cpp
   host_layout.cpp
   hulls.cpp
   layout.cpp
+  layout_drawing.cpp
   layout_node.cpp
   leaf_copy.cpp
   memory.cpp

@@ -50,6 +50,22 @@ public:
   const void *object() const { return object_; }
   const detail::ArrayData *array() const { return array_; }
 
+  /// The same scalar, compiled into the kernel or not.
+  Argument as_constant(bool is_constant) const {
+    Argument result = *this;
+    result.is_constant_ = is_constant;
+    return result;
+  }
+
+  /// A copy of the data, passed in the same way.
+  Argument redirected(const detail::LayoutNode &layout, const void *object, const detail::ArrayData *array) const {
+    Argument result = *this;
+    result.layout_ = &layout;
+    result.object_ = object;
+    result.array_ = array;
+    return result;
+  }
+
 private:
   const detail::LayoutNode *layout_ = nullptr;
   const void *object_ = nullptr;

@@ -20,14 +20,18 @@ enum class Stage : std::uint8_t {
   ptx,      ///< for a CUDA target
 };
 
+struct Profile;
+
 namespace detail {
 class KernelCache;
-class Variant;
+struct Decisions;
 
 struct KernelBody {
   std::function<std::optional<Value>(Values)> trace;
   bool captures;
   Location where;
+  /// What its locations point into. Compiled code holds it, since that may outlive the kernel.
+  std::shared_ptr<const void> keep_alive{};
 };
 
 template <class... T>
@@ -37,12 +41,16 @@ concept HostData = (!std::is_base_of_v<Traced, std::remove_cvref_t<T>> && ...);
 /// A kernel compiled for one target and one set of arguments, for reading.
 class RAVEL_API Specialization {
 public:
-  explicit Specialization(std::shared_ptr<const detail::Variant> variant) : variant_(std::move(variant)) {}
+  explicit Specialization(std::shared_ptr<const detail::Decisions> decisions) : decisions_(std::move(decisions)) {}
 
   std::string text(Stage stage) const;
+  /// A report for people: what was compiled in, how each loop and access runs, and what makes it slow.
+  std::string explain() const;
+
+  const detail::Decisions &decisions() const { return *decisions_; }
 
 private:
-  std::shared_ptr<const detail::Variant> variant_;
+  std::shared_ptr<const detail::Decisions> decisions_;
 };
 
 /// A body that is specialized and compiled for each signature that it is launched with.
@@ -51,6 +59,7 @@ class RAVEL_API Kernel {
 public:
   /// `body` takes a `Value` for each parameter, or one `std::span<const Value>`, and may return a plain value.
   /// A body without captures is traced once per signature, and one with captures at each launch.
+  /// A parameter written as "const n" is named n, and is specialized on its value as if that were a `ravel::constant`.
   template <class Body>
   Kernel(std::string name, std::vector<std::string> parameters, Body body, Options options = {},
          Location where = Here::current())
@@ -77,13 +86,21 @@ public:
   Result launch(Device device, std::span<const Argument> arguments) const;
   Specialization specialize_for(Target target, std::span<const Argument> arguments) const;
 
+  /// Throws what a launch would throw before it runs anything. It generates no code.
+  void check(Target target, std::span<const Argument> arguments) const;
+
   /// The same body with other options, and nothing compiled yet.
   Kernel with(Options options) const;
   const std::string &name() const;
+  /// Their names, without any `const`.
+  const std::vector<std::string> &parameters() const;
+  const Options &options() const;
   /// How many times it has been compiled so far.
   std::size_t compilations() const;
 
 private:
+  friend RAVEL_API Profile profile(const Kernel &kernel, Device device, std::span<const Argument> arguments);
+
   template <class Body> static detail::KernelBody erase(Body body, Location where) {
     auto trace = [body = std::move(body), where](detail::Values values) mutable -> std::optional<Value> {
       if constexpr (std::is_void_v<decltype(detail::call_with(body, values, where))>) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 
 namespace ravel {
@@ -18,6 +19,11 @@ struct Options {
   bool bounds_checks = true;
   /// On the CPU. `automatic` keeps a loop scalar where gathers or atomics would make vectors slower.
   Vectorize vectorize = Vectorize::automatic;
+  /// If false, `const` parameters and `ravel::constant` arguments are plain run-time values.
+  bool bake_constants = true;
+  /// Loops on the CPU watch this flag, and the launch throws `Fault::interrupted` once it is true. A signal handler
+  /// may set it; only the caller clears it. It must outlive the kernel.
+  const std::atomic<bool> *interrupt = nullptr;
 };
 
 } // namespace ravel

@@ -7,6 +7,7 @@
 #include <ravel/device.h>
 #include <ravel/error.h>
 #include <ravel/files.h>
+#include <ravel/inspect.h>
 #include <ravel/kernel.h>
 #include <ravel/layout.h>
 #include <ravel/math.h>

@@ -14,7 +14,8 @@ llvm::Value *parameter(Builder &b, int position) { return b.GetInsertBlock()->ge
 
 class CpuHooks final : public TargetHooks {
 public:
-  explicit CpuHooks(Target target) : register_bytes_(register_bytes(target)) {}
+  CpuHooks(Target target, const std::atomic<bool> *interrupt)
+      : register_bytes_(register_bytes(target)), interrupt_(interrupt) {}
 
   llvm::Function *declare_task(llvm::Module &module, const std::string &name) const override {
     Builder b(module.getContext());
@@ -80,9 +81,11 @@ public:
 
   bool allows_packed_data() const override { return true; }
   bool atomic_add_flushes_subnormals() const override { return false; }
+  const std::atomic<bool> *interrupt() const override { return interrupt_; }
 
 private:
   int register_bytes_;
+  const std::atomic<bool> *interrupt_;
 };
 
 Machine machine_for(Isa isa) {
@@ -101,7 +104,9 @@ Machine machine_for(Isa isa) {
 } // namespace
 
 std::string generate_for_cpu(const Program &program, Output output) {
-  return generate(program, CpuHooks(program.target), machine_for(program.target.isa), output);
+  // Text is for reading, and for use outside this process, where the address of the flag means nothing.
+  const CpuHooks hooks(program.target, output == Output::object ? program.options.interrupt : nullptr);
+  return generate(program, hooks, machine_for(program.target.isa), output);
 }
 
 } // namespace ravel::jit

@@ -104,6 +104,12 @@ public:
   explicit CudaExecutable(std::shared_ptr<const Program> program)
       : program_(std::move(program)), ptx_(generate_for_cuda(*program_, Output::assembly)) {}
 
+  void load(Device device) const override {
+    auto &context = static_cast<CudaContext &>(device.memory());
+    const CudaContext::Current current(context);
+    module_on(context);
+  }
+
   std::vector<std::int64_t> run(const Launch &launch) const override {
     auto &context = static_cast<CudaContext &>(launch.device.memory());
     const CudaContext::Current current(context);

@@ -1,13 +1,14 @@
 // A kernel's cache of signatures, and the members of <ravel/kernel.h>.
 
+#include "jit/launch/differences.h"
 #include "jit/launch/signature.h"
+#include "jit/launch/stopwatch.h"
 #include "kernels-ir/builder/trace.h"
-#include "kernels-ir/ir/fold.h"
 #include "kernels-ir/pipeline.h"
 #include "lib/diagnostics.h"
 #include "lib/scratch.h"
 
-#include <ravel/kernel.h>
+#include <ravel/inspect.h>
 
 #include <fmt/format.h>
 
@@ -29,26 +30,37 @@ using SignatureKey = std::pmr::string;
 
 void append(SignatureKey &key, std::int64_t word) { key.append(reinterpret_cast<const char *>(&word), sizeof word); }
 
-std::int64_t constant_word(const Argument &argument) {
-  return load_word(address_of(argument.object()), argument.type().scalar());
+constexpr std::string_view constant_prefix = "const ";
+
+std::vector<std::string> names_of(std::vector<std::string> declared) {
+  for (std::string &parameter : declared)
+    if (parameter.starts_with(constant_prefix))
+      parameter.erase(0, constant_prefix.size());
+  return declared;
 }
 
 } // namespace
 
 class detail::KernelCache {
 public:
-  KernelCache(std::string kernel_name, std::vector<std::string> parameter_names, KernelBody kernel_body,
-              const Options &kernel_options)
-      : name(std::move(kernel_name)), parameters(std::move(parameter_names)), body(std::move(kernel_body)),
-        options(kernel_options) {}
+  KernelCache(std::string kernel_name, std::vector<std::string> declared_parameters, KernelBody kernel_body,
+              const Options &options)
+      : name(std::move(kernel_name)), declared(std::move(declared_parameters)), parameters(names_of(declared)),
+        body(std::move(kernel_body)), shared{options, body.keep_alive},
+        settles_constants_(!options.bake_constants || declared != parameters) {}
 
-  /// Calls `use(signature)`, and names this kernel and its arguments in any error.
+  /// Calls `use(signature, arguments)` with the constants settled, and names this kernel and its arguments in any
+  /// error.
   template <class Use> auto with_signature(Target target, std::span<const Argument> arguments, const Use &use) {
     try {
       if (arguments.size() != parameters.size())
         fail(Fault::argument_count, fmt::format("it takes {} ({}), but got {}", counted(parameters.size(), "argument"),
                                                 fmt::join(parameters, ", "), arguments.size()));
-      return use(*signature_for(target, arguments));
+      if (!settles_constants_)
+        return use(*signature_for(target, arguments), arguments);
+      Scratch<512> scratch;
+      const std::pmr::vector<Argument> settled = settle_constants(arguments, &scratch);
+      return use(*signature_for(target, settled), std::span(settled));
     } catch (const Error &error) {
       if (!error.kernel().empty())
         throw;
@@ -60,10 +72,10 @@ public:
   }
 
   const std::string name;
+  const std::vector<std::string> declared;
   const std::vector<std::string> parameters;
   const KernelBody body;
-  const Options options;
-  std::atomic<std::size_t> compilations = 0;
+  Signature::Owner shared;
 
 private:
   struct Entry {
@@ -74,9 +86,27 @@ private:
   /// What the latest new signature was made from.
   struct Previous {
     std::string types;
-    std::vector<std::int64_t> constants;
     std::shared_ptr<Signature> signature;
   };
+
+  std::pmr::vector<Argument> settle_constants(std::span<const Argument> arguments,
+                                              std::pmr::memory_resource *memory) const {
+    std::pmr::vector<Argument> settled(memory);
+    settled.reserve(arguments.size());
+    for (int i = 0; i < std::ssize(arguments); ++i) {
+      const bool is_declared = declared[i].starts_with(constant_prefix);
+      if (is_declared && arguments[i].type().kind() != Kind::scalar)
+        throw Error(located({.fault = Fault::type,
+                             .reason = "is a const parameter, which takes a number or a bool",
+                             .advice = "pass a scalar, or declare the parameter without const",
+                             .argument = i + 1,
+                             .path = parameters[i]},
+                            body.where));
+      settled.push_back(
+          arguments[i].as_constant(shared.options.bake_constants && (is_declared || arguments[i].is_constant())));
+    }
+    return settled;
+  }
 
   std::shared_ptr<Signature> signature_for(Target target, std::span<const Argument> arguments) {
     Scratch<512> scratch;
@@ -97,15 +127,15 @@ private:
     // One thread traces while the others wait for its result. The lock is recursive since a body may launch kernels.
     const std::lock_guard lock(tracing_);
     std::optional<Function> traced;
-    const auto trace = [&] { return tidy(trace_kernel(name, parameters, body, arguments, options)); };
+    const auto trace = [&] { return tidy(trace_kernel(name, parameters, body, arguments, shared.options)); };
     if (body.captures)
       key += print(traced.emplace(trace()));
     if (std::shared_ptr<Signature> known = find(key))
       return known;
-    const auto signature =
-        std::make_shared<Signature>(traced ? std::move(*traced) : trace(), arguments, target, options, compilations);
+    const auto signature = std::make_shared<Signature>(traced ? std::move(*traced) : trace(), arguments, target, shared,
+                                                       previous_.signature.get());
     insert(key, signature);
-    note_change({std::string(key.substr(0, types_size)), {}, signature}, arguments);
+    note_change({std::string(key.substr(0, types_size)), signature});
     return signature;
   }
 
@@ -127,32 +157,22 @@ private:
   }
 
   /// New types are what a kernel is for. New code for the same types, again and again, is usually a mistake.
-  void note_change(Previous latest, std::span<const Argument> arguments) {
-    for (const Argument &argument : arguments)
-      latest.constants.push_back(argument.is_constant() ? constant_word(argument) : 0);
+  void note_change(const Previous &latest) {
     const Previous before = std::exchange(previous_, latest);
     if (before.types != latest.types || ++changes_ != changes_before_warning)
       return;
-    const auto constant = std::ranges::mismatch(latest.constants, before.constants).in1;
+    const std::span<const Passing> now = latest.signature->arguments();
+    const auto constant =
+        std::ranges::mismatch(now, before.signature->arguments(), {}, &Passing::constant, &Passing::constant).in1;
     const std::string cause =
-        constant != latest.constants.end()
-            ? fmt::format("the constant '{}' keeps changing", parameters[constant - latest.constants.begin()])
-            : describe_difference(before.signature->traced(), latest.signature->traced());
+        constant != now.end()
+            ? fmt::format("the constant '{}' keeps changing", parameters[constant - now.begin()])
+            : capture_difference(before.signature->traced(), latest.signature->traced(), "keeps changing");
     warn(fmt::format("kernel '{}' has been recompiled {} times because {}; pass it as a plain argument", name, changes_,
                      cause));
   }
 
-  static std::string describe_difference(const Function &before, const Function &now) {
-    const auto [was, is] = std::ranges::mismatch(
-        before.ops, now.ops, [](const Op &a, const Op &b) { return a.code == b.code && a.value == b.value; });
-    if (was == before.ops.end() || is == now.ops.end())
-      return "something that its body captures keeps changing";
-    const bool are_numbers = was->code == Code::constant && is->code == Code::constant;
-    return fmt::format("a captured value that is used at {}:{} keeps changing{}", is->where.file, is->where.line,
-                       are_numbers ? fmt::format(" (from {} to {})", number_text(was->type, was->value),
-                                                 number_text(is->type, is->value))
-                                   : "");
-  }
+  const bool settles_constants_;
 
   std::mutex mutex_;
   std::unordered_map<SignatureKey, Entry> signatures_;
@@ -167,26 +187,47 @@ Kernel::Kernel(std::string name, std::vector<std::string> parameters, KernelBody
     : cache_(std::make_shared<KernelCache>(std::move(name), std::move(parameters), std::move(body), options)) {}
 
 Result Kernel::launch(Device device, std::span<const Argument> arguments) const {
-  return cache_->with_signature(device.target(), arguments,
-                                [&](Signature &signature) { return signature.launch(device, arguments); });
+  return cache_->with_signature(
+      device.target(), arguments,
+      [&](Signature &signature, std::span<const Argument> settled) { return signature.launch(device, settled); });
 }
 
 Specialization Kernel::specialize_for(Target target, std::span<const Argument> arguments) const {
-  return Specialization(
-      cache_->with_signature(target, arguments, [&](Signature &signature) { return signature.specialize(arguments); }));
+  return Specialization(cache_->with_signature(target, arguments, std::mem_fn(&Signature::specialize)));
 }
 
-Kernel Kernel::with(Options options) const { return {cache_->name, cache_->parameters, cache_->body, options}; }
+void Kernel::check(Target target, std::span<const Argument> arguments) const {
+  cache_->with_signature(target, arguments, std::mem_fn(&Signature::check));
+}
+
+Kernel Kernel::with(Options options) const { return {cache_->name, cache_->declared, cache_->body, options}; }
 const std::string &Kernel::name() const { return cache_->name; }
-std::size_t Kernel::compilations() const { return cache_->compilations; }
+const std::vector<std::string> &Kernel::parameters() const { return cache_->parameters; }
+const Options &Kernel::options() const { return cache_->shared.options; }
+std::size_t Kernel::compilations() const { return cache_->shared.compilations; }
+
+Profile profile(const Kernel &kernel, Device device, std::span<const Argument> arguments) {
+  Profile result{.subject = {kernel.name(), device.name()}};
+  const std::size_t compilations = kernel.compilations();
+  device.wait();
+  const Stopwatch watch;
+  kernel.cache_->with_signature(device.target(), arguments,
+                                [&](Signature &signature, std::span<const Argument> settled) {
+                                  result.trace = watch.seconds();
+                                  signature.profile(device, settled, result);
+                                });
+  result.compiled = kernel.compilations() != compilations;
+  return result;
+}
 
 std::string Specialization::text(Stage stage) const {
+  const Variant &variant = *decisions_->variant;
   if (stage == Stage::ir || stage == Stage::leaf_ir)
-    return print(stage == Stage::ir ? *variant_->traced : variant_->program->function);
-  if (stage != Stage::llvm && (stage == Stage::ptx) != variant_->program->target.is_gpu())
+    return print(stage == Stage::ir ? *variant.traced : variant.program->function);
+  if (stage != Stage::llvm && (stage == Stage::ptx) != variant.program->target.is_gpu())
     fail(Fault::unsupported, stage == Stage::ptx ? "a CPU target has no PTX" : "a CUDA target has PTX, not assembly",
          "Stage::ptx goes with Target::cuda, and Stage::assembly with Target::cpu");
-  return variant_->executable->text(stage == Stage::llvm ? Output::llvm_ir : Output::assembly);
+  return variant.executable->text(stage == Stage::llvm ? Output::llvm_ir : Output::assembly);
 }
 
 } // namespace ravel

@@ -2,10 +2,14 @@
 
 #include "jit/cpu/cpu.h"
 #include "jit/cuda/cuda.h"
+#include "jit/launch/differences.h"
 #include "jit/launch/inputs.h"
+#include "jit/launch/stopwatch.h"
 #include "kernels-ir/pipeline.h"
 #include "lib/diagnostics.h"
 #include "lib/scratch.h"
+
+#include <ravel/inspect.h>
 
 #include <fmt/format.h>
 
@@ -58,16 +62,17 @@ struct Signature::Call {
   std::map<Path, Path> same_as;
 };
 
-Signature::Signature(Function tidied, std::span<const Argument> arguments, Target target, const Options &options,
-                     std::atomic<std::size_t> &compilations)
-    : traced_(std::make_shared<Function>(std::move(tidied))), target_(target), options_(options),
-      compilations_(compilations), analysis_(prepare(*traced_)),
-      staging_(plan_staging(analysis_.usage, arguments, target)),
+Signature::Signature(Function tidied, std::span<const Argument> arguments, Target target, Owner &owner,
+                     const Signature *previous)
+    : traced_(std::make_shared<Function>(std::move(tidied))), target_(target), owner_(owner),
+      analysis_(prepare(*traced_)), staging_(plan_staging(analysis_.usage, arguments, target)),
       stages_any_(std::ranges::any_of(staging_, [](const auto &plan) { return plan.has_value(); })),
       waits_(stages_any_ || traced_->result_type || !may_be_asynchronous(arguments)),
       borrowed_leaves_(borrowed_leaves(analysis_.usage, arguments)), overlaps_(borrowed_leaves_) {
   for (int i = 0; i < std::ssize(arguments); ++i) {
     types_.push_back(arguments[i].type());
+    arguments_.push_back({&arguments[i].layout_tree(), arguments[i].is_read_only(), is_device_array(arguments[i]),
+                          arguments[i].is_constant() ? std::optional(constant_word(arguments[i])) : std::nullopt});
     const std::vector<bool> &reached = analysis_.usage.reached[i];
     if (reached.empty())
       continue;
@@ -81,13 +86,18 @@ Signature::Signature(Function tidied, std::span<const Argument> arguments, Targe
           strides_.push_back({{i, &node}, axis});
     });
   }
+  if (previous)
+    causes_ = differences_from(*previous);
 }
 
-Result Signature::launch(Device device, std::span<const Argument> arguments) {
+template <class Finished>
+Result Signature::run(Device device, std::span<const Argument> arguments, const Finished &finished) {
   Call call(arguments);
   check_memory_spaces(call, device);
   examine(call);
+  finished(&Profile::run, nullptr);
   const Variant &variant = *variant_for(call);
+  finished(&Profile::compile, &variant);
   const Program &program = *variant.program;
 
   std::optional<Staging> staging;
@@ -96,6 +106,7 @@ Result Signature::launch(Device device, std::span<const Argument> arguments) {
     staging.emplace(staging_, analysis_, call.data, call.inputs, call.same_as, device.memory());
     for (int i = 0; i < std::ssize(arguments); ++i)
       placed.push_back(staging_[i] ? staging->on_device(i) : call.data[i]);
+    finished(&Profile::upload, &variant);
   }
   // The inputs that were examined come first, and the rest are addresses in the data where it is now.
   Words words(program.word_count(), &call.scratch);
@@ -105,15 +116,51 @@ Result Signature::launch(Device device, std::span<const Argument> arguments) {
 
   const std::optional<Type> &result_type = program.function.result_type;
   std::vector<std::int64_t> result = variant.executable->run({device, words, waits_, !in_arrays_.empty()});
-  if (staging)
+  finished(&Profile::run, &variant);
+  if (staging) {
     staging->write_back();
+    finished(&Profile::download, &variant);
+  }
   return result_type ? Result(*result_type, std::move(result)) : Result();
 }
 
-std::shared_ptr<const Variant> Signature::specialize(std::span<const Argument> arguments) {
+Result Signature::launch(Device device, std::span<const Argument> arguments) {
+  return run(device, arguments, [](double Profile::*, const Variant *) {});
+}
+
+void Signature::profile(Device device, std::span<const Argument> arguments, Profile &profile) {
+  Stopwatch watch;
+  profile.result = run(device, arguments, [&](double Profile::*phase, const Variant *variant) {
+    if (phase == &Profile::compile)
+      variant->executable->load(device);
+    device.wait();
+    profile.*phase += watch.lap();
+  });
+}
+
+std::shared_ptr<const Decisions> Signature::specialize(std::span<const Argument> arguments) {
   Call call(arguments);
   examine(call);
-  return variant_for(call);
+  // First, since it withdraws the answers if there are too many variants.
+  const std::shared_ptr<const Variant> &variant = variant_for(call);
+  Decisions decisions{.variant = variant,
+                      .analysis = {shared_from_this(), &analysis_},
+                      .assumptions = analysis_.assumptions(call.answers),
+                      .arguments = arguments_,
+                      .same_as = call.same_as,
+                      .traffic = Staging::foresee(staging_, analysis_, call.data, call.inputs, call.same_as)};
+  for (std::size_t i = 0; i < strides_.size(); ++i)
+    if (call.answers[analysis_.question_count() + i] != 0)
+      decisions.unit_strides.push_back(strides_[i]);
+  return std::make_shared<Decisions>(std::move(decisions));
+}
+
+void Signature::check(std::span<const Argument> arguments) const {
+  Call call(arguments);
+  // A GPU target does not say which GPU.
+  if (!target_.is_gpu())
+    check_memory_spaces(call, cpu());
+  examine(call);
 }
 
 void Signature::check_memory_spaces(const Call &call, Device device) const {
@@ -195,12 +242,12 @@ const std::shared_ptr<const Variant> &Signature::variant_for(Call &call) {
   if (found != variants_.end())
     return found->variant;
   variants_.push_back({{call.answers.begin(), call.answers.end()}, call.same_as, compile(call)});
-  ++compilations_;
+  ++owner_.compilations;
   return variants_.back().variant;
 }
 
 std::shared_ptr<const Variant> Signature::compile(const Call &call) const {
-  Placement placement{{}, {}, call.same_as, options_.bounds_checks};
+  Placement placement{{}, {}, call.same_as, owner_.options.bounds_checks};
   for (int i = 0; i < std::ssize(call.data); ++i)
     placement.layouts.push_back(staging_[i] ? staging_[i]->layout : &call.data[i].layout());
   for (std::size_t i = 0; i < strides_.size(); ++i)
@@ -212,10 +259,33 @@ std::shared_ptr<const Variant> Signature::compile(const Call &call) const {
       placement.written.insert(leaf);
 
   const auto program = std::make_shared<const Program>(
-      ir::specialize(analysis_.function, analysis_.assumptions(call.answers), placement, target_, options_), types_,
-      target_, options_);
-  return std::make_shared<Variant>(
-      Variant{traced_, program, target_.is_gpu() ? compile_for_cuda(program) : compile_for_cpu(program)});
+      ir::specialize(analysis_.function, analysis_.assumptions(call.answers), placement, target_, owner_.options),
+      types_, target_, owner_.options, owner_.keep_alive);
+  return std::make_shared<Variant>(Variant{traced_, program,
+                                           target_.is_gpu() ? compile_for_cuda(program) : compile_for_cpu(program),
+                                           variants_.empty() ? causes_ : differences_from(variants_.back(), call)});
+}
+
+std::vector<std::string> Signature::differences_from(const Signature &previous) const {
+  std::vector<std::string> phrases = argument_differences(traced_->parameters, previous.arguments_, arguments_);
+  if (previous.target_ != target_)
+    phrases.push_back("the target was " + target_text(previous.target_));
+  if (phrases.empty())
+    phrases.push_back(capture_difference(*previous.traced_, *traced_, "changed"));
+  return phrases;
+}
+
+std::vector<std::string> Signature::differences_from(const Compiled &previous, const Call &call) const {
+  const Function &function = analysis_.function;
+  std::vector<std::string> phrases =
+      assumption_differences(function, analysis_.assumptions(previous.answers), analysis_.assumptions(call.answers));
+  for (std::size_t i = 0; i < strides_.size(); ++i)
+    if (const std::size_t at = analysis_.question_count() + i; call.answers[at] != previous.answers[at])
+      phrases.push_back(fmt::format("the stride of axis {} of {} is {} 1", strides_[i].axis,
+                                    function.text_of(strides_[i].array), call.answers[at] != 0 ? "now" : "no longer"));
+  if (call.same_as != previous.same_as)
+    phrases.emplace_back("the arguments share memory in another way");
+  return phrases;
 }
 
 Diagnostic Signature::about(const Path &path, Diagnostic diagnostic) const {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "jit/executable.h"
-#include "jit/launch/staging.h"
+#include "jit/launch/variant.h"
 #include "lib/overlap.h"
 
 #include <ravel/result.h>
@@ -9,44 +8,48 @@
 #include <atomic>
 #include <mutex>
 
-namespace ravel::detail {
-
-/// A kernel compiled for one signature and one set of answers about a launch.
-class Variant {
-public:
-  std::shared_ptr<const ir::Function> traced;
-  std::shared_ptr<const jit::Program> program;
-  std::shared_ptr<const jit::Executable> executable;
-};
-
-} // namespace ravel::detail
+namespace ravel {
+struct Profile;
+}
 
 namespace ravel::jit {
 
 /// A kernel traced for one set of argument types, layouts and constants, and one target. At each launch it checks the
 /// data, finds out what may be assumed of it, and runs the variant that was compiled for those assumptions.
-class Signature {
+class Signature : public std::enable_shared_from_this<Signature> {
 public:
-  Signature(Function tidied, std::span<const Argument> arguments, Target target, const Options &options,
-            std::atomic<std::size_t> &compilations);
+  /// What all signatures of a kernel share.
+  struct Owner {
+    const Options options;
+    const std::shared_ptr<const void> keep_alive;
+    std::atomic<std::size_t> compilations = 0;
+  };
+
+  /// `previous` is the signature that the kernel made before this one, or null.
+  Signature(Function tidied, std::span<const Argument> arguments, Target target, Owner &owner,
+            const Signature *previous);
 
   Result launch(Device device, std::span<const Argument> arguments);
-  std::shared_ptr<const Variant> specialize(std::span<const Argument> arguments);
+  /// A launch that waits, and adds the times of its phases and its result to `profile`.
+  void profile(Device device, std::span<const Argument> arguments, Profile &profile);
+  std::shared_ptr<const Decisions> specialize(std::span<const Argument> arguments);
+  void check(std::span<const Argument> arguments) const;
 
   const Function &traced() const { return *traced_; }
+  std::span<const Passing> arguments() const { return arguments_; }
 
 private:
   struct Call;
-  struct Stride {
-    Path array;
-    int axis;
-  };
   struct Compiled {
     std::vector<std::uint8_t> answers;
     std::map<Path, Path> same_as;
     std::shared_ptr<const Variant> variant;
   };
 
+  /// Calls `finished(phase, variant)` after each phase.
+  template <class Finished> Result run(Device device, std::span<const Argument> arguments, const Finished &finished);
+  std::vector<std::string> differences_from(const Signature &previous) const;
+  std::vector<std::string> differences_from(const Compiled &previous, const Call &call) const;
   void check_memory_spaces(const Call &call, Device device) const;
   void examine(Call &call) const;
   void find_aliases(Call &call) const;
@@ -57,8 +60,9 @@ private:
   std::shared_ptr<const Function> traced_;
   std::vector<Type> types_;
   Target target_;
-  Options options_;
-  std::atomic<std::size_t> &compilations_;
+  Owner &owner_;
+  std::vector<Passing> arguments_;
+  std::vector<std::string> causes_; ///< of its first variant
   LaunchAnalysis analysis_;
   StagingPlans staging_;
   bool stages_any_;
@@ -71,5 +75,9 @@ private:
   std::mutex mutex_;
   std::deque<Compiled> variants_;
 };
+
+inline std::int64_t constant_word(const Argument &argument) {
+  return load_word(address_of(argument.object()), argument.type().scalar());
+}
 
 } // namespace ravel::jit

@@ -22,6 +22,9 @@ bool is_device_array(const Argument &argument);
 /// The staged copies of one launch. They share one block, so that each direction is one transfer.
 class Staging {
 public:
+  /// In the order of the block, so that what goes up and what comes down are each contiguous.
+  enum class Traffic : std::uint8_t { up, both, down };
+
   /// Packs and uploads.
   Staging(const StagingPlans &plans, const LaunchAnalysis &analysis, std::span<const Data> arguments,
           std::span<const std::int64_t> inputs, const std::map<Path, Path> &same_as, MemorySpace &space);
@@ -31,15 +34,26 @@ public:
   /// Downloads the written leaves and copies them into the arguments.
   void write_back() const;
 
-private:
-  /// In the order of the block, so that what goes up and what comes down are each contiguous.
-  enum class Traffic : std::uint8_t { up, both, down };
+  /// Which way each staged leaf would go. It copies nothing.
+  static std::map<Path, Traffic> foresee(const StagingPlans &plans, const LaunchAnalysis &analysis,
+                                         std::span<const Data> arguments, std::span<const std::int64_t> inputs,
+                                         const std::map<Path, Path> &same_as) {
+    Staging empty(plans, analysis.usage, arguments, same_as);
+    empty.classify_leaves(analysis, inputs);
+    std::erase_if(empty.traffic_, [&](const auto &entry) { return !plans[entry.first.argument]; });
+    return std::move(empty.traffic_);
+  }
 
+private:
   struct Copy {
     Census census;
     std::vector<std::int64_t> host_slots;
     std::vector<std::int64_t> device_slots;
   };
+
+  Staging(const StagingPlans &plans, const Usage &usage, std::span<const Data> arguments,
+          const std::map<Path, Path> &same_as)
+      : plans_(plans), usage_(usage), arguments_(arguments), same_as_(same_as), space_(host_memory()) {}
 
   void classify_leaves(const LaunchAnalysis &analysis, std::span<const std::int64_t> inputs);
   void allocate();

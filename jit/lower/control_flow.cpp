@@ -2,6 +2,7 @@
 
 #include "jit/lower/lowering.h"
 
+#include <llvm/IR/MDBuilder.h>
 #include <llvm/Support/SaveAndRestore.h>
 
 #include <algorithm>
@@ -121,6 +122,7 @@ void Lowering::emit_loop(const Op &op) {
   b_.CreateCondBr(goes_on ? goes_on : b_.getTrue(), body, loop.exit);
 
   b_.SetInsertPoint(body);
+  poll_interrupt();
   loops_.push_back(loop);
   emit_block(op.blocks[0]);
   loops_.pop_back();
@@ -146,7 +148,26 @@ void Lowering::emit_exit(const Op &op) {
   }
 }
 
+void Lowering::poll_interrupt() {
+  if (!hooks_.interrupt())
+    return;
+  constexpr auto relaxed = llvm::AtomicOrdering::Monotonic;
+  llvm::Value *address = b_.CreateIntToPtr(b_.getInt64(address_of(hooks_.interrupt())), b_.getPtrTy());
+  // Volatile, so that it stays inside the loop.
+  llvm::LoadInst *flag = b_.CreateAlignedLoad(b_.getInt8Ty(), address, llvm::Align(1), true);
+  llvm::BasicBlock *stops = new_block();
+  llvm::BasicBlock *goes_on = new_block();
+  b_.CreateCondBr(b_.CreateIsNotNull(flag), stops, goes_on,
+                  llvm::MDBuilder(b_.getContext()).createUnlikelyBranchWeights());
+  b_.SetInsertPoint(stops);
+  b_.CreateAtomicCmpXchg(word_at(failure_word, b_.getInt64(0)), b_.getInt64(0), b_.getInt64(Failure::interrupted),
+                         llvm::Align(8), relaxed, relaxed);
+  b_.CreateBr(after_failure_);
+  b_.SetInsertPoint(goes_on);
+}
+
 void Lowering::emit_iteration(const Op &loop) {
+  poll_interrupt();
   OpenLoop open{&loop, new_block(), nullptr};
   if (lanes_ && lanes_->diverges(loop)) {
     open.active = local(type_of(Scalar::boolean, width()));

@@ -43,6 +43,8 @@ public:
   /// Whether an access must not claim more alignment than packed structs have.
   virtual bool allows_packed_data() const = 0;
   virtual bool atomic_add_flushes_subnormals() const = 0;
+  /// The flag that loops poll, or null.
+  virtual const std::atomic<bool> *interrupt() const { return nullptr; }
 };
 
 } // namespace ravel::jit

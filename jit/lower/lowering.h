@@ -79,6 +79,8 @@ private:
   void emit_loop(const Op &op);
   void emit_exit(const Op &op);
   void emit_iteration(const Op &loop);
+  /// Leaves as after a failed check if the target has an interrupt flag and it is set.
+  void poll_interrupt();
   /// Runs iterations [begin, end) of a parallel loop's last axis, `width()` at a time.
   void emit_lane_loop(const Op &loop, llvm::Value *begin, llvm::Value *end, Emit after_each);
   /// `for (i = begin; i < end; i = body(i))`, which gives the last i.
