@@ -12,6 +12,7 @@ ravel_add_layer(ravel-kernels-ir
   builder/control.cpp
   builder/math.cpp
   builder/numbers.cpp
+  builder/option.cpp
   builder/parallel.cpp
   builder/places.cpp
   builder/trace.cpp

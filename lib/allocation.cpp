@@ -1,6 +1,7 @@
 #include "lib/allocation.h"
 
 #include "lib/diagnostics.h"
+#include "lib/presence.h"
 
 #include <fmt/ranges.h>
 
@@ -10,10 +11,26 @@
 namespace ravel::detail {
 namespace {
 
+/// The lists of a null still have their places among the rows.
+void count_empty_rows(const LayoutNode &planned, Census &census) {
+  if (planned.absent || !planned.type.node().has_sequence)
+    return;
+  if (is_sequence(planned.type)) {
+    std::vector<std::int64_t> &extents = census[planned.number].extents;
+    extents.insert(extents.end(), planned.type.rank(), 0);
+    return;
+  }
+  for (std::int64_t k = 0; k < (planned.type.rank() > 0 ? planned.type.length() : 1); ++k)
+    for (const LayoutNode &child : planned.children)
+      count_empty_rows(child, census);
+}
+
 void count_rows(const Data &data, const LayoutNode &node, const LayoutNode &planned, const HostCursor &at,
                 Census &census) {
   if (planned.absent || !node.type.node().has_sequence)
     return;
+  if (is_option(node.type) && !is_present(data, node, at))
+    return count_empty_rows(planned, census);
   if (node.type.rank() == 0) {
     for (std::size_t i = 0; i < node.children.size(); ++i)
       count_rows(data, node.children[i], planned.children[i], at, census);

@@ -10,7 +10,7 @@ namespace {
 /// The sites that an item holds itself, and not through a list. Each has `per_item` entries for one item.
 void for_each_own_site(LayoutNode &node, std::int64_t per_item,
                        FunctionRef<void(const LayoutNode &, Site &, std::int64_t per_item)> visit) {
-  if (node.is_leaf() || node.pointer)
+  if (node.is_leaf() || node.pointer || node.engage)
     visit(node, node.site, per_item);
   if (is_sequence(node.type)) {
     for (Word *word : node.words())

@@ -1,6 +1,7 @@
 #include "lib/data.h"
 
 #include "lib/diagnostics.h"
+#include "lib/presence.h"
 
 #include <fmt/format.h>
 
@@ -20,6 +21,10 @@ public:
     if (node.type.kind() == Kind::fixed_array) {
       for (std::int64_t i = 0; i < items.count; ++i)
         data_.for_each_element(node, items[i], [&](const HostCursor &at) { check(node.element(), {at, 0, 1}); });
+    } else if (is_option(node.type) && has_guarded_pointer(node)) {
+      for (std::int64_t i = 0; i < items.count; ++i)
+        if (is_present(data_, node, items[i]))
+          check(node.payload(), {items[i], 0, 1});
     } else if (!is_sequence(node.type)) {
       for (const LayoutNode &child : node.children)
         check(child, items);

@@ -1,5 +1,7 @@
 #include "lib/diagnostics.h"
 
+#include "lib/paths.h"
+
 #include <ravel/argument.h>
 
 #include <fmt/format.h>
@@ -35,8 +37,8 @@ void collect_opaque(Type type, const std::string &path, std::vector<Diagnostic> 
     found.push_back(not_a_bitstype(type, path));
   else if (type.rank() > 0)
     collect_opaque(type.element(), path + "[]", found);
-  for (const Field &field : type.fields())
-    collect_opaque(field.type, path + "." + field.name, found);
+  for (std::size_t i = 0; i < type.fields().size(); ++i)
+    collect_opaque(type.fields()[i].type, child_path(path, type, i), found);
 }
 
 struct WarningHandler {

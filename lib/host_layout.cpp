@@ -61,6 +61,8 @@ LayoutNode place_option(const HostType &host, const Site &site, bool is_const) {
   node.type = Type::option(node.payload().type);
   node.fixed_presence = !host.has_trivial_payload;
   node.engage = host.engage;
+  if (node.engage)
+    node.site = site;
   return node;
 }
 

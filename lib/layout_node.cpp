@@ -1,5 +1,6 @@
 #include "lib/layout_node.h"
 
+#include "lib/paths.h"
 #include "lib/scalar.h"
 
 #include <algorithm>
@@ -41,13 +42,12 @@ void link(LayoutNode &node) {
   node.needs_structure_check = is_sequence(node.type) && !node.owns_items &&
                                (node.form == Extents::end_offset || !node.nested || is_users_container);
   int number = node.number + 1;
-  const bool is_axis = node.type.rank() > 0;
   for (std::size_t i = 0; i < node.children.size(); ++i) {
     LayoutNode &child = node.children[i];
     child.parent = &node;
     child.number = std::exchange(number, number + child.type.node().nodes);
-    child.path = node.path + (is_axis ? "[]" : "." + node.type.fields()[i].name);
-    child.nested = node.nested || is_axis;
+    child.path = child_path(node.path, node.type, i);
+    child.nested = node.nested || node.type.rank() > 0 || guards_payload(node.type);
     link(child);
     node.needs_structure_check |= child.needs_structure_check;
   }

@@ -1,6 +1,7 @@
 #include "lib/leaf_copy.h"
 
 #include "lib/diagnostics.h"
+#include "lib/presence.h"
 
 #include <fmt/format.h>
 
@@ -22,6 +23,11 @@ bool have_one_form(Type a, Type b) {
   return a.kind() == Kind::scalar ? a == b : a.fields().size() == b.fields().size();
 }
 
+/// A null has no lists, so making it a value would change lengths.
+bool keeps_presence(const LayoutNode &node) {
+  return is_option(node.type) && (node.type.node().has_sequence || (node.fixed_presence && !node.engage));
+}
+
 Pair pair_up(const LayoutNode &from, const LayoutNode &to, FunctionRef<bool(const LayoutNode &)> wanted) {
   const auto refuse = [&](Fault fault, std::string reason) {
     throw Error(
@@ -31,7 +37,7 @@ Pair pair_up(const LayoutNode &from, const LayoutNode &to, FunctionRef<bool(cons
     refuse(Fault::type, fmt::format("is {}, but from{} is {}", to.type.text(), from.path, from.type.text()));
   if (to.type.kind() == Kind::opaque && !to.type.node().object.assign)
     refuse(Fault::unsupported, fmt::format("is {}, which cannot be copied", to.type.text()));
-  Pair pair{&from, &to};
+  Pair pair{.from = &from, .to = &to, .has_structure = is_sequence(to.type) || keeps_presence(to)};
   for (std::size_t i = 0; i < to.children.size(); ++i) {
     const int source = to.type.rank() > 0 ? 0 : from.type.find_field(to.type.fields()[i].name);
     if (source < 0)
@@ -40,6 +46,7 @@ Pair pair_up(const LayoutNode &from, const LayoutNode &to, FunctionRef<bool(cons
     if (child.absent || from.children[source].absent || (child.is_leaf() && !wanted(child)))
       continue;
     pair.children.push_back(pair_up(from.children[source], child, wanted));
+    pair.has_structure |= pair.children.back().has_structure;
   }
   return pair;
 }
@@ -54,6 +61,8 @@ public:
     if (pair.to->type.rank() > 0)
       return for_each_inner_run(pair, source, target,
                                 [&](const Run &a, const Run &b) { copy(pair.children.front(), a, b); });
+    if (guards_payload(pair.to->type) || pair.to->fixed_presence)
+      return copy_options(pair, source, target);
     // In pieces, so that a struct is still in the cache when its next field is copied.
     constexpr std::int64_t piece = 512;
     for (std::int64_t first = 0; first < source.count; first += piece) {
@@ -64,20 +73,54 @@ public:
   }
 
   void match_lengths(const Pair &pair, const Run &source, const Run &target, bool resize) const {
-    if (!pair.to->type.node().has_sequence)
+    if (!pair.has_structure)
       return;
+    if (is_option(pair.to->type))
+      return match_options(pair, source, target, resize);
     if (is_sequence(pair.to->type))
       for (std::int64_t i = 0; i < source.count; ++i)
         match_row(pair, source[i], target[i], resize);
     if (pair.to->type.rank() == 0)
       for (const Pair &field : pair.children)
         match_lengths(field, source, target, resize);
-    else if (pair.to->element().type.node().has_sequence)
+    else if (!pair.children.empty() && pair.children.front().has_structure)
       for_each_inner_run(pair, source, target,
                          [&](const Run &a, const Run &b) { match_lengths(pair.children.front(), a, b, resize); });
   }
 
 private:
+  /// One at a time, so that the payload of a null is neither read nor written.
+  void copy_options(const Pair &pair, const Run &source, const Run &target) const {
+    for (std::int64_t i = 0; i < source.count; ++i) {
+      const bool present = pair.from->presence().absent ? is_present(to_, *pair.to, target[i])
+                                                        : is_present(from_, *pair.from, source[i]);
+      for (const Pair &part : pair.children)
+        if (part.to == &pair.to->presence())
+          set_presence(to_, *pair.to, target[i], present);
+        else if (present)
+          copy(part, {source[i], 0, 1}, {target[i], 0, 1});
+    }
+  }
+
+  void match_options(const Pair &pair, const Run &source, const Run &target, bool resize) const {
+    for (std::int64_t i = 0; i < source.count; ++i) {
+      const bool present = is_present(from_, *pair.from, source[i]);
+      if (present != is_present(to_, *pair.to, target[i])) {
+        // A payload with structure of its own has to exist before it can be compared.
+        if (!resize || !pair.to->engage)
+          throw Error({.fault = Fault::unequal_length,
+                       .reason = fmt::format("is {} in row {}, but from{} is {}", present ? "null" : "not null",
+                                             target[i].item, pair.from->path, present ? "not" : "null"),
+                       .advice = "a copy cannot make this option null or not; Array::as makes a container that fits",
+                       .path = "to" + pair.to->path,
+                       .other_path = "from" + pair.from->path});
+        set_presence(to_, *pair.to, target[i], present);
+      }
+      if (present)
+        match_lengths(pair.children.back(), {source[i], 0, 1}, {target[i], 0, 1}, resize);
+    }
+  }
+
   void match_row(const Pair &pair, const HostCursor &source, const HostCursor &target, bool resize) const {
     for (int axis = 0; axis < pair.to->type.rank(); ++axis) {
       const std::int64_t wanted = from_.extent(*pair.from, source, axis);

@@ -13,7 +13,7 @@ public:
   /// that are `wanted` and absent from neither side.
   LeafCopy(const LayoutNode &from, const LayoutNode &to, FunctionRef<bool(const LayoutNode &)> wanted);
 
-  /// Throws unless every length agrees. With `resize`, it first resizes the C++ vectors of `to` that differ.
+  /// Throws unless every length agrees. With `resize`, it first fits the C++ vectors and optionals of `to`.
   void match_lengths(const Data &from, const Data &to, bool resize) const;
   /// Needs lengths that agree.
   void run(const Data &from, const Data &to) const;
@@ -22,6 +22,8 @@ public:
     const LayoutNode *from;
     const LayoutNode *to;
     std::vector<Pair> children{};
+    /// There is a length here or below that must agree, or an option that a copy cannot make null or not.
+    bool has_structure = false;
   };
 
 private:

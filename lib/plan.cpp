@@ -2,6 +2,7 @@
 
 #include "lib/data.h"
 #include "lib/diagnostics.h"
+#include "lib/paths.h"
 
 #include <fmt/format.h>
 
@@ -16,11 +17,11 @@ LayoutNode skeleton(Type type, int number, const std::string &path) {
   LayoutNode node(type);
   node.number = number++;
   node.path = path;
-  if (type.rank() > 0)
-    node.children.push_back(skeleton(type.element(), number, path + "[]"));
-  for (const Field &field : type.fields())
+  for (std::size_t i = 0; i < (type.rank() > 0 ? 1 : type.fields().size()); ++i) {
+    const Type child = type.rank() > 0 ? type.element() : type.fields()[i].type;
     node.children.push_back(
-        skeleton(field.type, std::exchange(number, number + field.type.node().nodes), path + "." + field.name));
+        skeleton(child, std::exchange(number, number + child.node().nodes), child_path(path, type, i)));
+  }
   return node;
 }
 
@@ -82,6 +83,7 @@ private:
   void place_split(LayoutNode &node, Entries entries) {
     if (node.type.kind() == Kind::fixed_array)
       entries = {entries.sequence, checked_product(entries.per_item, node.type.length()), true};
+    entries.nested |= guards_payload(node.type);
     for (LayoutNode &child : node.children)
       place(child, entries);
   }

@@ -1,5 +1,6 @@
 #include "lib/region.h"
 
+#include "lib/presence.h"
 #include "lib/scratch.h"
 
 #include <algorithm>
@@ -57,6 +58,9 @@ public:
       : finder_(finder), data_(data), visit_(visit) {}
 
   void walk(std::size_t level, const HostCursor &at) {
+    for (const auto &[depth, option] : finder_.guards_)
+      if (depth == level && !is_present(data_, *option, at))
+        return;
     if (level == finder_.walked_)
       return visit_box(at);
     data_.for_each_element(*finder_.arrays_[level], at, [&](const HostCursor &item) { walk(level + 1, item); });
@@ -252,6 +256,8 @@ bool intersect(const Region &a, const Region &b) {
 
 RegionFinder::RegionFinder(const LayoutNode &target) : target_(&target) {
   for (const LayoutNode *node : route_to(target)) {
+    if (guards_payload(node->type))
+      guards_.emplace_back(arrays_.size(), node);
     if (node == &target || node->type.rank() == 0)
       continue;
     if (node->pointer)

@@ -47,6 +47,8 @@ public:
 
 private:
   std::vector<const LayoutNode *> arrays_; ///< the sequences and fixed arrays above the target
+  /// The guarding options above the target, each with the number of `arrays_` above it.
+  std::vector<std::pair<std::size_t, const LayoutNode *>> guards_;
   const LayoutNode *target_;
   std::size_t walked_ = 0; ///< this many of `arrays_` lie above a pointer, and are walked element by element
 

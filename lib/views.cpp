@@ -111,7 +111,11 @@ LayoutNode only_field(LayoutNode node, std::string_view name) {
   LayoutNode &inner = node.children.back();
   inner = only_field(std::move(inner), name);
   node.type = wrapped_like(node.type, inner.type);
-  node.fixed_presence = is_option(node.type);
+  if (is_option(node.type)) { // the other fields would come and go with this one
+    node.fixed_presence = true;
+    node.engage = nullptr;
+    node.site = {};
+  }
   return node;
 }
 

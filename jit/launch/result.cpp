@@ -2,6 +2,7 @@
 #include "kernels-ir/ir/fold.h"
 #include "lib/data.h"
 #include "lib/diagnostics.h"
+#include "lib/presence.h"
 
 #include <ravel/result.h>
 
@@ -45,6 +46,13 @@ struct Part {
 };
 
 void store_part(const Part &from, const Data &data, const LayoutNode &to, const HostCursor &at) {
+  if (is_option(to.type) && (to.engage || !to.fixed_presence)) {
+    const bool present = !is_option(from.type) || from.leaves.front() != 0;
+    set_presence(data, to, at, present);
+    if (present)
+      store_part(is_option(from.type) ? from.at(1) : from, data, to.payload(), at);
+    return;
+  }
   const bool are_scalars = from.type.kind() == Kind::scalar && to.type.kind() == Kind::scalar;
   if (are_scalars ? !widens(from.type.scalar(), to.type.scalar()) : !have_same_parts(from.type, to.type))
     throw Error({.fault = Fault::type,

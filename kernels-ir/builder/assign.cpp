@@ -1,6 +1,7 @@
 #include "kernels-ir/builder/assign.h"
 
 #include "kernels-ir/builder/control.h"
+#include "kernels-ir/builder/option.h"
 
 #include <fmt/format.h>
 
@@ -49,13 +50,42 @@ void assign_items(Trace &t, const Term &place, const Term &value, std::optional<
   if (!broadcast) {
     if (value.type.rank() == 0)
       t.fail(Fault::type, fmt::format("{} cannot be stored in {}", value.type.text(), place.type.text()),
-             "assign to its items");
+             is_option(value.type) ? unwrap_advice : "assign to its items");
     if (const Id other = extent(t, value, 0); other != length)
       t.emit({.code = Code::check_length, .operands = {length, other}, .path = t.path_of(place)});
   }
   count_loop(t, t.out.integer(0), length, [&](Id index) {
     assign(t, element(t, place, index, false), broadcast ? value : element(t, value, index, false), combine);
   });
+}
+
+/// Such an option takes a new value in place of the one that it has, but never gains or loses one.
+void assign_keeping_presence(Trace &t, const Term &place, const Term &option) {
+  const std::string rule = fmt::format("a kernel cannot make it null or not, since {}",
+                                       place.type.is_plain() ? "it is only part of the value that would come or go"
+                                                             : place.type.text() + " holds more than plain data");
+  if (option.type == null_type())
+    throw Error(t.about(t.path_of(place), {.fault = Fault::unsupported,
+                                           .reason = rule,
+                                           .advice = "do that on the host, or keep a bool beside it",
+                                           .use = "written"}));
+  const Id present = as_condition(t, presence(t, option));
+  const Id agree = t.out.apply(Code::eq, {as_condition(t, presence(t, place)), present});
+  check_option(t, place, agree, "is null on only one side of an assignment, and " + rule);
+  branch(t, present, [&] { assign(t, payload(t, place), payload(t, option)); }, [] {});
+}
+
+void assign_option(Trace &t, const Term &place, const Term &value) {
+  const Term option = as_option(t, value, place.type);
+  if (const LayoutNode *node = t.path_of(place).node; node && (node->fixed_presence || !place.type.is_plain()))
+    return assign_keeping_presence(t, place, option);
+  if (option.type != null_type()) {
+    if (place.type == null_type())
+      t.fail(Fault::type, "a variable that starts as a bare null has no type for a value",
+             "declare it with a type, such as option<f32>");
+    assign(t, payload(t, place), payload(t, option));
+  }
+  assign(t, presence(t, place), presence(t, option));
 }
 
 } // namespace
@@ -91,6 +121,11 @@ void assign(Trace &t, const Term &place, const Term &value, std::optional<Code> 
           t, t.out.apply(Code::eq, {t.use(place.op), t.out.integer(k)}),
           [&] { assign(t, place.parts[k], settled, combine); }, [] {});
     return;
+  }
+  if (is_option(place.type)) {
+    if (combine)
+      t.fail(Fault::type, fmt::format("{} cannot be updated, since it may be null", place.type.text()), unwrap_advice);
+    return assign_option(t, place, value);
   }
   if (place.type.kind() == Kind::opaque || value.type.kind() == Kind::opaque) {
     if (place.type.kind() == Kind::opaque)

@@ -138,10 +138,10 @@ Value detail::choose(const Operand &condition, Expression then, Expression other
   Emitter::Draft first = t.block(Code::if_, [&] { sides.push_back(settle(t, t.term(then()))); });
   Emitter::Draft second = t.block(Code::if_, [&] { sides.push_back(settle(t, t.term(otherwise()))); });
   Merger merger(t, test, first, second);
-  const Term kept = map_leaves(t, sides, [&](std::span<const Term> x) { return merger.keep(x[0], x[1]); });
+  const Term kept = map_alternatives(t, sides, [&](std::span<const Term> x) { return merger.keep(x[0], x[1]); });
   emit_if(t, test, std::move(first.ops), std::move(second.ops));
   sides.push_back(kept);
-  return t.value(map_leaves(t, sides, [&](std::span<const Term> x) { return merger.fetch(x[2], x[0], x[1]); }));
+  return t.value(map_alternatives(t, sides, [&](std::span<const Term> x) { return merger.fetch(x[2], x[0], x[1]); }));
 }
 
 Value detail::condition(const Operand &value) {

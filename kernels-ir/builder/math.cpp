@@ -96,8 +96,11 @@ Value operator!(const Traced &x) {
 }
 
 Value select(const Operand &condition, const Operand &if_true, const Operand &if_false) {
-  return lift({&condition, &if_true, &if_false},
-              [](Trace &t, Leaves x) { return ir::select(t, as_condition(t, x[0]), x[1], x[2]); });
+  Trace &t = Trace::at(condition.where);
+  const auto settled = [&](const Operand &operand) { return settle(t, t.term(operand.value)); };
+  return t.value(map_alternatives(
+      t, std::array{settled(condition), settled(if_true), settled(if_false)},
+      [&](Leaves x) { return ir::select(t, as_condition(t, x[0]), x[1], x[2]); }, 1));
 }
 
 Value mod(const Operand &a, const Operand &b) {

@@ -1,5 +1,6 @@
 #include "kernels-ir/builder/places.h"
 
+#include "kernels-ir/builder/option.h"
 #include "lib/diagnostics.h"
 
 #include <fmt/format.h>
@@ -12,6 +13,9 @@ namespace {
 using Form = Term::Form;
 
 bool is_opaque(const Term &term) { return term.type.kind() == Kind::opaque; }
+
+/// Of a snapshot or a variable of that type; -1 if it is not an aggregate.
+std::int64_t held_parts(Type type) { return is_option(type) ? std::ssize(type.fields()) : part_count(type); }
 
 Term child_reference(Trace &t, const Term &parent, Code code, std::int64_t child, std::vector<Id> operands) {
   const Path path = t.path_of(parent);
@@ -76,7 +80,18 @@ Term pick(Trace &t, const std::vector<Term> &candidates, Id index, const std::op
                                               : located(std::move(diagnostic), t.out.where));
 }
 
+/// `what` completes "an option ...".
+void refuse_option(const Trace &t, const Term &term, std::string_view what) {
+  if (!is_option(term.type))
+    return;
+  const Diagnostic diagnostic{
+      .fault = Fault::type, .reason = fmt::format("{} {}", term.type.text(), what), .advice = unwrap_advice};
+  const Path path = t.path_of(term);
+  throw Error(path.node ? t.about(path, diagnostic) : located(diagnostic, t.out.where));
+}
+
 void expect_array(const Trace &t, const Term &term, std::string_view what) {
+  refuse_option(t, term, fmt::format("has no {}", what));
   if (term.type.rank() == 0)
     refuse(t, term,
            {.fault = Fault::type,
@@ -95,6 +110,19 @@ Term opaque_stand_in(Trace &t, const Term &leaf) {
   Term unknown = scalar_term(t, t.out.get(t.emit({Code::variable})));
   unknown.weak = true;
   return unknown;
+}
+
+Term map_parts(Trace &t, std::span<const Term> values, Type model, FunctionRef<Term(std::span<const Term>)> leaf,
+               std::size_t conditions) {
+  std::vector<Term> parts;
+  std::vector<Term> operands;
+  for (std::int64_t position = 0; position < held_parts(model); ++position) {
+    operands.clear();
+    for (const Term &value : values)
+      operands.push_back(value.form == Form::aggregate ? matching_part(t, value, model, position) : value);
+    parts.push_back(map_alternatives(t, operands, leaf, conditions));
+  }
+  return aggregate_like(model, std::move(parts));
 }
 
 void append_leaves(const Term &value, std::vector<Id> &leaves) {
@@ -121,6 +149,7 @@ Term field(Trace &t, const Term &whole, std::string_view name) {
     t.note_opaque(whole, "read");
     return whole;
   }
+  refuse_option(t, whole, fmt::format("has no field '{}'", name));
   const int position = whole.type.find_field(name);
   if (position < 0)
     refuse(t, whole, unknown_field(whole.type, name));
@@ -185,7 +214,8 @@ Term subscript(Trace &t, const Term &whole, const Term &index) {
 void expect_same_parts(const Trace &t, Type a, Type b) {
   if (!have_same_parts(a, b))
     t.fail(Fault::type, fmt::format("{} does not match {}", b.text(), a.text()),
-           "records need the same field names, and tuples and fixed arrays the same length");
+           is_option(b) ? unwrap_advice
+                        : "records need the same field names, and tuples and fixed arrays the same length");
 }
 
 Term matching_part(Trace &t, const Term &other, Type model, std::int64_t position) {
@@ -214,7 +244,7 @@ Term settle(Trace &t, const Term &place) {
   if (place.type.kind() == Kind::scalar)
     return scalar_term(
         t, t.emit({.code = Code::load, .type = place.type.scalar(), .operands = {place.op}, .path = t.path_of(place)}));
-  const std::int64_t count = part_count(place.type);
+  const std::int64_t count = held_parts(place.type);
   if (count < 0)
     return place;
   Term snapshot{Form::aggregate, place.type, place.op};
@@ -227,6 +257,7 @@ Term settle(Trace &t, const Term &place) {
 Term settle_scalar(Trace &t, const Term &place, std::string_view role) {
   if (is_opaque(place))
     return opaque_stand_in(t, place);
+  refuse_option(t, place, fmt::format("cannot be {}", role));
   if (place.type.kind() != Kind::scalar)
     refuse(t, place,
            {.fault = Fault::type,
@@ -251,6 +282,8 @@ Id as_condition(Trace &t, const Term &value) {
 }
 
 Term aggregate_like(Type model, std::vector<Term> parts) {
+  if (is_option(model))
+    return {Form::aggregate, Type::option(parts.back().type), no_op, std::move(parts)};
   std::vector<Type> types;
   std::vector<Field> fields;
   bool is_unchanged = true;
@@ -269,24 +302,31 @@ Term aggregate_like(Type model, std::vector<Term> parts) {
 }
 
 Term map_leaves(Trace &t, std::span<const Term> values, FunctionRef<Term(std::span<const Term>)> leaf) {
-  const auto model = std::ranges::find(values, Form::aggregate, &Term::form);
+  return map_alternatives(t, values, leaf, values.size());
+}
+
+Term map_alternatives(Trace &t, std::span<const Term> values, FunctionRef<Term(std::span<const Term>)> leaf,
+                      std::size_t conditions) {
+  for (const Term &value : values.first(conditions))
+    refuse_option(t, value, conditions < values.size() ? "cannot be a condition" : "cannot be an operand");
   std::vector<Term> operands;
+  const auto model = std::ranges::find(values, Form::aggregate, &Term::form);
   if (model == values.end()) {
     for (const Term &value : values)
       operands.push_back(settle_scalar(t, value, "an operand"));
     return leaf(operands);
   }
+  if (std::ranges::any_of(values, is_option, &Term::type)) {
+    for (const Term &condition : values.first(conditions))
+      operands.push_back(settle_scalar(t, condition, "the condition that chooses an option"));
+    operands.insert(operands.end(), values.begin() + std::ssize(operands), values.end());
+    meet_as_options(t, std::span(operands).subspan(conditions));
+    return map_parts(t, operands, operands.back().type, leaf, conditions);
+  }
   for (const Term &value : values)
     if (value.form == Form::aggregate)
       expect_same_parts(t, model->type, value.type);
-  std::vector<Term> parts;
-  for (std::int64_t position = 0; position < std::ssize(model->parts); ++position) {
-    operands.clear();
-    for (const Term &value : values)
-      operands.push_back(value.form == Form::aggregate ? matching_part(t, value, model->type, position) : value);
-    parts.push_back(map_leaves(t, operands, leaf));
-  }
-  return aggregate_like(model->type, std::move(parts));
+  return map_parts(t, values, model->type, leaf, conditions);
 }
 
 Term harden(Trace &t, const Term &value, std::string_view role) {
@@ -306,6 +346,13 @@ Term convert_leaves(Trace &t, const Term &value, Type type, FunctionRef<Id(const
   expect_plain(t, type);
   if (type.kind() == Kind::scalar)
     return scalar_term(t, conversion(settle_scalar(t, value, "converted to " + type.text()), type.scalar()));
+  if (is_option(type)) {
+    if (value.type == null_type())
+      return build(t, type, [&](Scalar leaf) { return t.out.constant(leaf, 0); });
+    const Term option = as_option(t, value, type);
+    return aggregate_like(
+        type, {presence(t, option), convert_leaves(t, payload(t, option), payload_of(type), conversion, broadcast)});
+  }
   const bool fills = broadcast && value.form == Form::scalar;
   if (!fills)
     expect_same_parts(t, type, value.type);
@@ -324,7 +371,7 @@ Term build(Trace &t, Type type, FunctionRef<Id(Scalar)> leaf, Form form) {
   if (part_count(type) > max_type_nodes)
     t.fail(Fault::too_large, fmt::format("{} is too large for a value", type.text()), "pass it as an array argument");
   Term result{Form::aggregate, type};
-  for (std::int64_t position = 0; position < part_count(type); ++position)
+  for (std::int64_t position = 0; position < held_parts(type); ++position)
     result.parts.push_back(build(t, type.rank() > 0 ? type.element() : type.fields()[position].type, leaf, form));
   return result;
 }

@@ -6,7 +6,7 @@
 
 namespace ravel::ir {
 
-/// Part `position` of a record, tuple or fixed array.
+/// Part `position` of a record, tuple, fixed array or option.
 Term part(Trace &t, const Term &whole, std::int64_t position);
 Term field(Trace &t, const Term &whole, std::string_view name);
 /// Applies one index, which is checked unless the caller knows that it is in range.
@@ -25,10 +25,14 @@ Term settle_scalar(Trace &t, const Term &place, std::string_view role);
 Id as_index(Trace &t, const Term &value, std::string_view role);
 Id as_condition(Trace &t, const Term &value);
 
-/// A record, tuple or fixed array like `model`, of other parts.
+/// A record, tuple, fixed array or option like `model`, of other parts.
 Term aggregate_like(Type model, std::vector<Term> parts);
 /// Applies `leaf` to matching scalars of settled values. A scalar goes with every part of an aggregate.
 Term map_leaves(Trace &t, std::span<const Term> values, FunctionRef<Term(std::span<const Term>)> leaf);
+/// The same for values of which one is chosen, so options are allowed: a value that meets one becomes one.
+/// The first `conditions` values only choose.
+Term map_alternatives(Trace &t, std::span<const Term> values, FunctionRef<Term(std::span<const Term>)> leaf,
+                      std::size_t conditions = 0);
 /// Gives literals their own types, and refuses what is not plain. `role` completes "a list cannot be ...".
 Term harden(Trace &t, const Term &value, std::string_view role);
 /// Converts a settled value to a plain type by `conversion`. With `broadcast`, one scalar fills every part.

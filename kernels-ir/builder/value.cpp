@@ -140,8 +140,8 @@ Value fixed_array(const std::vector<Operand> &elements, Location where) {
   // A choice between two values has their common type, and one whose condition is constant costs nothing.
   const auto with_type_of = [&](const Term &value, const Term &other) {
     const Id never = t.out.constant(Scalar::boolean, 0);
-    return map_leaves(t, std::array{other, value},
-                      [&](std::span<const Term> x) { return select(t, never, x[0], x[1]); });
+    return map_alternatives(t, std::array{other, value},
+                            [&](std::span<const Term> x) { return select(t, never, x[0], x[1]); });
   };
   Term model = parts.front();
   for (const Term &each : parts)

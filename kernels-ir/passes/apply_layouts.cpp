@@ -1,6 +1,7 @@
 #include "kernels-ir/ir/rewriter.h"
 #include "kernels-ir/passes/passes.h"
 #include "lib/addressing.h"
+#include "lib/presence.h"
 
 #include <unordered_map>
 
@@ -64,10 +65,16 @@ struct IrMachine {
   }
 };
 
+/// A read depends on its bounds check, but not on the test that an option around its container has a value.
+bool may_hoist_reads(const Placement &placement) {
+  return placement.bounds_checks &&
+         std::ranges::none_of(placement.layouts, [](const LayoutNode *root) { return has_guarded_pointer(*root); });
+}
+
 class ApplyLayouts : public Rewriter {
 public:
   ApplyLayouts(const Function &f, const Placement &placement)
-      : Rewriter(f, {.hoist = true, .reads_are_guarded = placement.bounds_checks}), placement_(placement) {}
+      : Rewriter(f, {.hoist = true, .reads_are_guarded = may_hoist_reads(placement)}), placement_(placement) {}
 
 private:
   struct Reference {

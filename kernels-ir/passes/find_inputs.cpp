@@ -32,6 +32,8 @@ private:
   std::optional<std::int64_t> fixed_offset(Id reference) const {
     std::int64_t bytes = 0;
     for (; in[reference].code != Code::argument; reference = in[reference].operands[0]) {
+      if (guards_payload(in[reference].path.node->parent->type)) // the launch must not read what may be garbage
+        return std::nullopt;
       if (in[reference].code != Code::element)
         continue;
       const LayoutNode &array = *in[reference].path.node->parent;
