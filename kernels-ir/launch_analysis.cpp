@@ -95,7 +95,7 @@ Assumptions LaunchAnalysis::assumptions(std::span<const std::uint8_t> answers) c
 }
 
 bool LaunchAnalysis::may_share_memory(const Path &a, const Path &b, std::span<const std::int64_t> inputs) const {
-  if (usage.leaves.at(a).only_as_input || usage.leaves.at(b).only_as_input)
+  if (usage.leaves.at(a).as_input || usage.leaves.at(b).as_input)
     return false;
   ByLoop groups;
   add_by_loop(groups, accesses_.at(a));

@@ -42,8 +42,9 @@ Function specialize(const Function &prepared, const Assumptions &assumptions, co
       prepared, {
                     {"assume", [&](const Function &f) { return assume(f, assumptions); }},
                     {"serialize-inner-loops", [&](const Function &f) { return serialize_inner_loops(f, keep_rows); }},
-                    {"unroll-short-loops", &unroll_short_loops},
                     {"apply-layouts", [&](const Function &f) { return apply_layouts(f, placement); }},
+                    // After hoisting, which knows that a read is in range only while it depends on its loop's index.
+                    {"unroll-short-loops", &unroll_short_loops},
                     {"drop-unused", &drop_unused},
                 });
 }

@@ -126,7 +126,10 @@ template <class Body> void for_(const Range &range, Body &&body) {
 
 /// Runs `body(item)` in order along the first axis. A body that takes a `Place` can write to the item.
 template <class Body> void for_each(const Traced &items, Body &&body, Location where = Here::current()) {
-  for_(Range(items.size(where), where), [&](const Value &index) { body(items[Key(index, where)]); });
+  for_(Range(items.size(where), where), [&](const Value &index) {
+    Place item = items[Key(index, where)];
+    body(item);
+  });
 }
 
 /// Leaves the innermost `for_`, `for_each` or `while_`.

@@ -48,7 +48,7 @@ struct Reducing {
 
 /// With a member of `Combine`, each iteration sees its own `variable`, which starts at the identity and is
 /// contributed when the iteration ends. With any combiner, `accumulate` contributes a value.
-inline Reducing reducing(const Var &variable, Combiner combiner) { return {variable, std::move(combiner)}; }
+inline Reducing reducing(const Place &variable, Combiner combiner) { return {variable, std::move(combiner)}; }
 
 /// Contributes `value` to a variable that the innermost parallel loop is reducing.
 RAVEL_API void accumulate(const Var &variable, const Operand &value);
@@ -65,6 +65,11 @@ RAVEL_API Value reduce_loop(const Combiner *combiner, const Operand *initial, co
 template <class Body>
 void parallel(const Axes &axes, const std::vector<Reducing> &clauses, Body body, Location where = Here::current()) {
   detail::parallel_loop(axes, clauses, [&](detail::Values at) { detail::call_with(body, at, where); }, where);
+}
+
+template <class Body>
+void parallel(const Axes &axes, std::same_as<Reducing> auto clause, Body body, Location where = Here::current()) {
+  parallel(axes, std::vector{std::move(clause)}, std::move(body), where);
 }
 
 template <class Body> void parallel(const Axes &axes, Body body, Location where = Here::current()) {

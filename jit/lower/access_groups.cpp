@@ -57,7 +57,7 @@ AccessGroups::AccessGroups(const Function &f, const Block &block, const Lanes *l
   std::vector<Open> open;
   for (const Id id : block) {
     const Op &op = f[id];
-    if (op.code < Code::read || op.code > Code::atomic) {
+    if (!op.is_access()) {
       if ((op.nature() == Nature::effect && op.code != Code::set) || op.nature() == Nature::exit)
         open.clear();
       continue;
@@ -78,7 +78,12 @@ AccessGroups::AccessGroups(const Function &f, const Block &block, const Lanes *l
                (changes_memory(op) || !conflicts(each.writes_since));
       });
       if (group == open.end()) {
-        group = open.insert(open.end(), {groups_.size(), {}});
+        // A write that waits for the rest of its group lands after the reads that start here.
+        std::vector<Id> waiting;
+        for (const Open &other : open)
+          if (const std::vector<Id> &members = groups_[other.number]; changes_memory(f[members[0]]))
+            waiting.insert(waiting.end(), members.begin(), members.end());
+        group = open.insert(open.end(), {groups_.size(), std::move(waiting)});
         groups_.emplace_back();
       }
       groups_[group->number].push_back(id);

@@ -48,9 +48,11 @@ public:
 
   bool shouldRunPass(llvm::StringRef pass, llvm::StringRef /*unit*/) const override {
     // Addresses already come as a shared part plus a constant, and cheap branches as selects.
-    constexpr llvm::StringLiteral redundant[] = {"Nary reassociation", "Straight line strength reduction", "Speculatively execute instructions",
+    constexpr llvm::StringLiteral redundant[] = {"Nary reassociation", "Straight line strength reduction",
+                                                 "Speculatively execute instructions",
                                                  "Split GEPs to a variadic base and a constant offset for better CSE"};
-    constexpr llvm::StringLiteral merging[] = {"Simplify the CFG", "CodeGen Prepare", "Machine code sinking", "Loop Strength Reduction"};
+    constexpr llvm::StringLiteral merging[] = {"Simplify the CFG", "CodeGen Prepare", "Machine code sinking",
+                                               "Loop Strength Reduction"};
     return !llvm::is_contained(redundant, pass) && !(keeps_blocks_apart_ && llvm::is_contained(merging, pass));
   }
 
@@ -67,7 +69,8 @@ public:
     passes_.add(llvm::createPromoteMemoryToRegisterPass());
     passes_.add(llvm::createEarlyCSEPass());
     passes_.add(llvm::createCFGSimplificationPass());
-    const auto file_type = output == Output::object ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile;
+    const auto file_type =
+        output == Output::object ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile;
     if (output != Output::llvm_ir && target_->addPassesToEmitFile(passes_, stream_, nullptr, file_type))
       fail(Fault::internal, "LLVM cannot emit code for " + machine.triple);
   }
@@ -108,6 +111,10 @@ public:
   }
 
   ~BorrowedPipeline() {
+    // LLVM's printer of x86 text remembers its section, and would leave that line out the next time.
+    if (const auto &[machine, output] = borrowed_.key();
+        output == Output::assembly && machine.triple.starts_with("x86"))
+      return;
     const std::lock_guard lock(pool().mutex);
     pool().idle.insert(std::move(borrowed_));
   }

@@ -32,9 +32,13 @@ RaceFinder::RaceFinder(const Survey &survey) : survey_(survey) {
 }
 
 void RaceFinder::consider(const Access &read, const Access &write) {
-  Suspect suspect{
-      &read, &write, survey_.indices_around(read.id, read.outermost), survey_.indices_around(write.id, write.outermost),
-      {},    {}};
+  Suspect suspect{&read,
+                  &write,
+                  survey_.indices_around(read.id, read.outermost),
+                  survey_.indices_around(write.id, write.outermost),
+                  {},
+                  {},
+                  false};
   const auto same_index = [](const Access::Subscript &a, const Access::Subscript &b) { return a.index == b.index; };
   if (survey_.function[write.id].unique)
     return;
@@ -44,10 +48,17 @@ void RaceFinder::consider(const Access &read, const Access &write) {
   if (std::ranges::equal(read.subscripts, write.subscripts, same_index) &&
       (!std::ranges::all_of(write.subscripts, is_affine) || Ownership(survey_, std::array{&write}).is_possible()))
     return;
+  std::vector<Id> subscripts;
+  for (const Access *access : {&read, &write})
+    for (const Access::Subscript &subscript : access->subscripts)
+      subscripts.push_back(subscript.index);
+  const Slice computed(survey_.function, subscripts);
+  suspect.has_literal_shifts =
+      std::ranges::none_of(computed.steps(), [](const Slice::Step &step) { return step.op->code == Code::input; });
   std::vector<Id> values = suspect.read_indices;
+  values.insert(values.end(), subscripts.begin(), subscripts.end());
   values.insert(values.end(), suspect.write_indices.begin(), suspect.write_indices.end());
   for (std::size_t position = 0; position < write.subscripts.size(); ++position) {
-    values.insert(values.end(), {read.subscripts[position].index, write.subscripts[position].index});
     std::optional<Affine> form = affine_form(survey_, write.subscripts[position].index);
     if (form)
       std::erase_if(form->terms, [](const Monomial &term) { return term.index == no_op; });
@@ -61,16 +72,23 @@ void RaceFinder::consider(const Access &read, const Access &write) {
 bool RaceFinder::is_witness(const Suspect &suspect, std::span<const std::int64_t> inputs, bool at_last) const {
   Scratch<4096> scratch;
   const auto is_parallel = [&](Id index) { return survey_.function[survey_.owner(index)].code == Code::parallel; };
-  // Outermost first, since inner bounds may depend on outer indices. A row of unknown length is taken to have two
-  // items.
+  // A condition around the loop, or a length in memory, may be just what keeps the accesses apart. Then only a race
+  // that two iterations would have whatever the arguments are is reported.
+  const bool may_not_run = survey_.owner(suspect.read->outermost) != no_op;
   const auto range_of = [&](Id index, std::span<const Pin> pins) -> Interval {
     const auto [begin, end] = survey_.bounds_of(index);
     const Intervals::Found found = suspect.intervals.evaluate(inputs, &scratch, pins);
     if (begin != no_op && !found[begin].is_exact())
       return {1, 0};
     const Wide first = begin == no_op ? 0 : found[begin].low;
-    return {first, found[end].is_exact() ? found[end].low - 1 : first + 1};
+    const bool is_known = found[end].is_exact();
+    if (is_known && !may_not_run)
+      return {first, found[end].low - 1};
+    if (!suspect.has_literal_shifts || (!is_known && !is_parallel(index)))
+      return {1, 0};
+    return {first, is_known ? std::min(found[end].low - 1, first + 1) : first + 1};
   };
+  // Outermost first, since inner bounds may depend on outer indices.
   const auto pin_all = [&](const std::vector<Id> &indices, std::pmr::vector<Pin> &pins, const auto &choose) {
     return std::all_of(indices.rbegin(), indices.rend(), [&](Id index) {
       const Interval range = range_of(index, pins);

@@ -21,6 +21,7 @@ private:
     std::vector<Id> write_indices;
     std::vector<std::pair<std::size_t, Monomial>> solvable; ///< subscripts of the write that each give one index
     Intervals intervals;
+    bool has_literal_shifts; ///< no subscript depends on an argument
   };
 
   void consider(const Access &read, const Access &write);

@@ -41,8 +41,10 @@ Usage::Usage(const Survey &survey) : reached(survey.function.parameters.size()) 
       reached[op.path.argument].resize(op.path.node->type.node().nodes);
     if (op.code == Code::argument || op.code == Code::field || op.code == Code::element)
       reached[op.path.argument][op.path.node->number] = true;
-    if (op.code == Code::input && f.inputs[op.value].source == Input::Source::stored)
-      usage_of(f.inputs[op.value].path, op.where).read = true;
+    if (op.code == Code::input && f.inputs[op.value].source == Input::Source::stored) {
+      LeafUsage &usage = usage_of(f.inputs[op.value].path, op.where);
+      usage.read = usage.as_input = true;
+    }
   });
   for (const Access &access : survey.accesses) {
     const Op &op = f[access.id];

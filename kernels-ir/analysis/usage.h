@@ -16,7 +16,9 @@ struct Coverage {
 struct LeafUsage {
   bool read = false;
   bool written = false;
-  /// Read by the host and handed over as an input, so the kernel never looks at its memory.
+  /// Read by the host before the launch, and handed over as an input.
+  bool as_input = false;
+  /// So that the kernel never looks at its memory.
   bool only_as_input = true;
   Location where;
   /// For a store that writes every element, provided that all of these hold at launch.

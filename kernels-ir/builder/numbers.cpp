@@ -10,6 +10,8 @@
 namespace ravel::ir {
 namespace {
 
+bool is_shift(Code code) { return code == Code::shl || code == Code::shr; }
+
 Scalar computed_type(const Trace &t, const Term &x) { return t.out[x.op].type; }
 
 /// A literal, or one of the literals of a choice, that `type` cannot hold.
@@ -65,7 +67,7 @@ Term result_of(const Trace &t, Id op, std::span<const Term> operands) {
 
 void expect_operands(const Trace &t, Code code, Scalar type) {
   const bool is_bitwise = code == Code::bit_and || code == Code::bit_or || code == Code::bit_xor;
-  if ((is_bitwise || code == Code::shl || code == Code::shr) && is_float(type))
+  if ((is_bitwise || is_shift(code)) && is_float(type))
     t.fail(Fault::type, fmt::format("'{}' takes integers, not {}", info(code).name, name_of(type)), "cast it first");
   if (type == Scalar::boolean && !is_bitwise && code != Code::min && code != Code::max)
     t.fail(Fault::type, fmt::format("'{}' is not defined on bool", info(code).name),
@@ -73,16 +75,18 @@ void expect_operands(const Trace &t, Code code, Scalar type) {
 }
 
 Scalar result_type(const Trace &t, Code code, const Term &a, const Term &b) {
-  const bool is_shift = code == Code::shl || code == Code::shr;
-  if (is_shift)
+  if (is_shift(code))
     expect_operands(t, code, computed_type(t, b));
-  const Scalar type = is_shift && !a.weak ? a.type.scalar() : common_type(t, a, b);
+  // The count has no say in a shift's type, or `1 << count` would lose the bits that the count's type lacks.
+  const Scalar type = !is_shift(code)         ? common_type(t, a, b)
+                      : a.type == Scalar::u64 ? Scalar::u64
+                                              : computed_type(t, a);
   expect_operands(t, code, type);
   return type;
 }
 
 Id right_operand(Trace &t, Code code, Scalar type, const Term &b) {
-  if (code == Code::shl || code == Code::shr) {
+  if (is_shift(code)) {
     const Id count = t.out.cast(Scalar::u64, t.use(b.op));
     if (bits_of(computed_type(t, b)) <= bits_of(type))
       return t.out.cast(type, b.op);
@@ -222,6 +226,8 @@ Term binary(Trace &t, Code code, const Term &a, const Term &b) {
   const Scalar type = result_type(t, code, a, b);
   const Id left = convert(t, a, type);
   const Id right = right_operand(t, code, type, b);
+  if (is_shift(code))
+    return result_of(t, t.out.apply(code, {left, right}), {&a, 1});
   // The emitter keeps constant products for contraction, but a product of literals is a literal.
   if (const auto x = t.out.function().constant(left), y = t.out.function().constant(right); a.weak && b.weak && x && y)
     return result_of(t, t.out.constant(type, fold(for_type(code, type), type, type, std::array{*x, *y})),

@@ -139,6 +139,12 @@ std::optional<Id> Emitter::simplify(Op &op) {
   const auto is_constant = [&](Id id) { return f_[id].code == Code::constant; };
   if (op.code == Code::check_divisor && f_.constant(op.operands[0]).value_or(0) != 0)
     return op.operands[0];
+  if (op.is_access()) { // the constant part of its offset moves into `value`
+    const std::optional<std::int64_t> known = f_.constant(op.operands[1]);
+    const auto [offset, addend] = known ? std::pair(integer(0), *known) : split_constant(f_, op.operands[1]);
+    op.operands[1] = offset;
+    op.value = fold(Code::add, Scalar::i64, Scalar::i64, std::array{op.value, addend});
+  }
   if (op.nature() != Nature::pure || op.operands.empty())
     return std::nullopt;
   const Scalar operand_type = f_[op.operands.back()].type;
@@ -170,7 +176,8 @@ std::optional<Id> Emitter::simplify_integer(Op &op) {
     return a;
   if (known == 1 && (op.code == Code::mul || op.code == Code::div))
     return a;
-  if (known == 0 && op.code == Code::mul)
+  // An address must go on depending on its checked index while reads are being hoisted.
+  if (known == 0 && op.code == Code::mul && !policy_.hoist)
     return b;
   if (op.type != Scalar::i64)
     return std::nullopt;

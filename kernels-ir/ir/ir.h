@@ -87,6 +87,7 @@ struct Op {
 
   Nature nature() const { return info(code).nature; }
   bool is_loop() const { return code == Code::for_ || code == Code::loop || code == Code::parallel; }
+  bool is_access() const { return code >= Code::read && code <= Code::atomic; }
   bool can_fail() const { return nature() == Nature::check || code == Code::assertion; }
 
   std::span<const Id> extents() const { return std::span(operands).first(value); }

@@ -50,15 +50,7 @@ struct IrMachine {
   }
 
   Id access(Code code, Scalar type, Address<Id> at, Path leaf, Id value = no_op, Code combine = Code::add) const {
-    auto [offset, displacement] = split_constant(out->function(), at.offset);
-    if (const auto known = out->function().constant(offset))
-      std::tie(offset, displacement) = std::pair(constant(0), *known);
-    Op op{.code = code,
-          .type = type,
-          .operands = {at.base, offset},
-          .value = displacement,
-          .path = leaf,
-          .combine = combine};
+    Op op{.code = code, .type = type, .operands = {at.base, at.offset}, .path = leaf, .combine = combine};
     if (value != no_op)
       op.operands.push_back(value);
     return out->emit(std::move(op));

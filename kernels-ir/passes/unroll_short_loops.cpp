@@ -7,7 +7,7 @@ namespace ravel::ir {
 namespace {
 
 constexpr std::int64_t most_steps = 8;
-constexpr std::int64_t most_operations = 800;
+constexpr std::int64_t most_operations = 1000;
 
 class Unroll : public Rewriter {
 public:
