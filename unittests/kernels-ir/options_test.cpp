@@ -177,8 +177,11 @@ TEST_P(EveryDevice, AFieldOfAnOptionIsAnOptionThatKeepsItsNulls) {
     copy(MaybeInts{8, nullopt}, all.field("y"));
     EXPECT_EQ(error_of([&] { copy(MaybeInts{0, 0}, all.field("y")); }).fault(), Fault::unequal_length);
     EXPECT_THAT(all.as<Points>(), ElementsAre(Point{7, 8}, nullopt));
-    EXPECT_THAT(error_of([&] { kernel({"x"}, [](Value x) { x[1] = 7; })(device(), all.field("x")); }).what(),
-                HasSubstr("cannot make it null or not"));
+    const auto fill_null = [&] {
+      kernel({"x"}, [](Value x) { x[1] = 7; })(device(), all.field("x"));
+      all.as<Points>(); // a launch on device arrays reports at the next read
+    };
+    EXPECT_THAT(error_of(fill_null).what(), HasSubstr("cannot make it null or not"));
   }
 }
 
