@@ -15,7 +15,7 @@ std::size_t character_length(std::string_view bytes) {
   if (static_cast<unsigned char>(bytes.front()) < 0x80)
     return 1;
   for (std::size_t length = 2; length <= std::min<std::size_t>(4, bytes.size()); ++length)
-    if (simdjson::validate_utf8(bytes.data(), length))
+    if (simdjson::validate_utf8(bytes.substr(0, length)))
       return length;
   return 0;
 }
@@ -23,7 +23,7 @@ std::size_t character_length(std::string_view bytes) {
 } // namespace
 
 std::size_t valid_utf8_length(std::string_view bytes) {
-  if (simdjson::validate_utf8(bytes.data(), bytes.size()))
+  if (simdjson::validate_utf8(bytes))
     return bytes.size();
   std::size_t valid = 0;
   while (const std::size_t length = character_length(bytes.substr(valid)))

@@ -24,7 +24,7 @@ struct Decimal {
     if (e < text.size()) {
       const std::string_view power = text.substr(e + (text[e + 1] == '+' ? 2 : 1));
       int value = power.starts_with('-') ? INT32_MIN : INT32_MAX; // stays if the power is out of range
-      std::from_chars(power.data(), power.data() + power.size(), value);
+      std::from_chars(power.begin(), power.end(), value);
       exponent = value;
     }
     if (const std::size_t point = text.find('.'); point < e)
@@ -69,13 +69,13 @@ std::optional<JsonNumber> JsonNumber::from_token(std::string_view token) {
 
 void JsonNumber::validate() const {
   double ignored = 0;
-  if (const char *end = text_.data() + text_.size(); std::from_chars(text_.data(), end, ignored).ptr != end)
+  if (std::from_chars(text_.begin(), text_.end(), ignored).ptr != text_.end())
     refuse_malformed(text_);
 }
 
 std::optional<Wide> JsonNumber::whole_value() const {
   if (std::int64_t value = 0;
-      is_written_as_integer_ && std::from_chars(text_.data(), text_.data() + text_.size(), value).ec == std::errc())
+      is_written_as_integer_ && std::from_chars(text_.begin(), text_.end(), value).ec == std::errc())
     return value;
   validate();
   const Decimal decimal(text_);
@@ -89,8 +89,8 @@ std::optional<Wide> JsonNumber::whole_value() const {
 
 template <class Float> Float JsonNumber::to_float(Scalar type) const {
   Float value = 0;
-  const auto [end, error] = std::from_chars(text_.data(), text_.data() + text_.size(), value);
-  if (end != text_.data() + text_.size())
+  const auto [end, error] = std::from_chars(text_.begin(), text_.end(), value);
+  if (end != text_.end())
     refuse_malformed(text_);
   if (error == std::errc())
     return value;

@@ -36,7 +36,8 @@ Misread explain_bad_text(std::string_view text, simdjson::error_code error) {
   if (error == simdjson::MEMALLOC)
     throw std::bad_alloc();
   if (error == simdjson::CAPACITY)
-    return {"one JSON value may take at most 4 GiB", "write it as JSON Lines, with one item on each line", text.data()};
+    return {"one JSON value may take at most 4 GiB", "write it as JSON Lines, with one item on each line",
+            text.begin()};
   // A file that was cut may end inside a character, and then its open string is the better clue.
   const std::size_t valid = valid_utf8_length(text);
   if (valid < text.size() && text.find('"', valid) != text.npos)
@@ -54,7 +55,7 @@ Misread explain_bad_text(std::string_view text, simdjson::error_code error) {
   }
   if (open_quote)
     return {"a string never ends", cut_advice, open_quote};
-  return {"the text is not JSON in UTF-8", "check the file's format and encoding", text.data() + valid};
+  return {"the text is not JSON in UTF-8", "check the file's format and encoding", text.begin() + valid};
 }
 
 class JsonReader {
@@ -64,7 +65,7 @@ public:
   void read_document(std::string_view text) {
     text = trim(text);
     if (text.empty())
-      throw Misread{"there is no JSON value in the file", "write [] for an array without items", text.data()};
+      throw Misread{"there is no JSON value in the file", "write [] for an array without items", text.begin()};
     parse(text, true);
   }
 
@@ -105,16 +106,16 @@ private:
   /// Gives the place after its first token.
   const char *read_scalar_document() {
     const std::string_view token = text_.substr(0, take(json_.raw_json_token()).size());
-    at_place(token.data(), [&] { read_scalar(json_, trim_end(token), &items_); });
-    return token.data() + token.size();
+    at_place(token.begin(), [&] { read_scalar(json_, trim_end(token), &items_); });
+    return token.end();
   }
 
   /// Without a column it only checks the value, since simdjson would skip it unseen.
   void read(ondemand::value &json, JsonColumn *column, int depth) {
     const std::string_view token = json.raw_json_token();
-    at_place(token.data(), [&] {
+    at_place(token.begin(), [&] {
       // A text that ends here, with brackets open, was cut: what is left of its last token is not the fault.
-      if (token.data() + token.size() >= end() && token != "]" && token != "}")
+      if (token.end() >= end() && token != "]" && token != "}")
         refuse_syntax("a value", end());
       if (depth >= max_type_depth)
         throw Misread{fmt::format("the values are nested more than {} deep", max_type_depth), "flatten the data"};
@@ -129,13 +130,13 @@ private:
 
   template <class Json> void read_scalar(Json &json, std::string_view token, JsonColumn *column) {
     if (token.starts_with('"')) {
-      const std::string_view text = unescaped(json.get_string(), token.data());
+      const std::string_view text = unescaped(json.get_string(), token.begin());
       if (column)
         column->add_string(text);
     } else if (const std::optional<JsonNumber> number = JsonNumber::from_token(token)) {
       column ? column->add_number(*number) : number->validate();
     } else if (token != "true" && token != "false" && token != "null") {
-      refuse_syntax("a value", token.data());
+      refuse_syntax("a value", token.begin());
     } else if (column) {
       token == "null" ? column->add_null() : column->add_boolean(token == "true");
     }
@@ -220,7 +221,7 @@ private:
     return std::move(result).value_unsafe();
   }
 
-  const char *end() const { return text_.data() + text_.size(); }
+  const char *end() const { return text_.end(); }
 
   /// Of the next token.
   const char *location() {

@@ -23,10 +23,10 @@ namespace {
 
 /// The innermost element of any fixed arrays, whose lengths are added to `shape`.
 const LayoutNode &inside_fixed_arrays(const LayoutNode &node, std::vector<std::int64_t> &shape) {
-  if (node.type.kind() != Kind::fixed_array)
-    return node;
-  shape.push_back(node.type.length());
-  return inside_fixed_arrays(node.element(), shape);
+  const LayoutNode *inner = &node;
+  for (; inner->type.kind() == Kind::fixed_array; inner = &inner->element())
+    shape.push_back(inner->type.length());
+  return *inner;
 }
 
 class NpyWriter {

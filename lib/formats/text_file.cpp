@@ -34,7 +34,7 @@ void TextFile::convert_from_utf16() {
 }
 
 void TextFile::locate(Diagnostic &diagnostic, const char *place) const {
-  const std::string_view before(text_.data(), place);
+  const std::string_view before(text_.begin(), place);
   const std::size_t line_start = before.rfind(line_break()) + 1;
   const std::size_t line_end = std::min(text_.find_first_of("\r\n", before.size()), text_.size());
   const std::string_view lead = before.substr(line_start);
