@@ -1,5 +1,7 @@
 #include "lib/footprint.h"
 
+#include "lib/presence.h"
+
 #include <algorithm>
 
 namespace ravel::detail {
@@ -86,7 +88,7 @@ public:
   }
 
   void walk(const LayoutNode &node, const HostCursor &at) const {
-    if (!holds_any_[node.number])
+    if (!holds_any_[node.number] || (is_option(node.type) && !is_present(data_, node, at)))
       return;
     if (node.pointer)
       visit_(node, at);

@@ -77,9 +77,9 @@ TEST_P(EveryDevice, ValuesOptionsAndNullAreStoredInAnOptionInEveryLayout) {
     a[3] = some(9);
   });
   MaybeInts start{1, nullopt, 3, nullopt};
-  for (Array a :
+  for (const Array &a :
        {to(device(), start), to(device(), start, Layout::aos()), to(device(), start, Layout::aosoa(3)), view(start)}) {
-    k(device(), a);
+    k(device(), Array(a)); // a const Array would be read-only
     EXPECT_THAT(a.as<MaybeInts>(), ElementsAre(nullopt, 7, nullopt, 9));
   }
 }
@@ -193,6 +193,11 @@ TEST(Options, ACopyMakesStringsNullOrNotButNeverLists) {
   EXPECT_THAT(names, ElementsAre(nullopt, nullopt, "new"));
   MaybeRows rows = spoiled_rows();
   EXPECT_EQ(error_of([&] { copy(MaybeRows(4), rows); }).fault(), Fault::unequal_length);
+}
+
+TEST(Options, ABenchmarkCopiesNullsWithoutFollowingThem) {
+  const Kernel first("first", {"rows"}, [](Value rows) { return value(rows[0])[0]; });
+  EXPECT_NO_THROW(benchmark({.seconds = 0.001}, first, cpu(), spoiled_rows()));
 }
 
 TEST(Options, PathsNameTheValueAsTheOptionItself) { EXPECT_EQ(validate<Event>("event").front().path, "event.name"); }
