@@ -18,6 +18,7 @@ ravel_add_layer(ravel-jit
   launch/differences.cpp
   launch/inputs.cpp
   launch/kernel.cpp
+  launch/module.cpp
   launch/result.cpp
   launch/signature.cpp
   launch/staging.cpp

@@ -41,6 +41,12 @@ Error Program::explain(const Failure &failure) const {
          .reason = fmt::format("has {} items, but is assigned {}", failure.value, failure.limit),
          .advice = "a kernel changes items, never lengths",
          .extent = failure.value};
+  } else if (check.code == Code::check_fit) {
+    d = {.fault = Fault::type,
+         .reason =
+             fmt::format("the number {} does not fit in {}", widen(function[check.operands[0]].type, failure.value),
+                         name_of(static_cast<Scalar>(check.value))),
+         .advice = "cast it to wrap it, or cast the other operand to a type that holds it"};
   } else if (check.code == Code::check_divisor) {
     d = {.fault = Fault::division_by_zero, .reason = "an integer is divided by zero"};
   } else {

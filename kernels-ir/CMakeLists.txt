@@ -15,6 +15,7 @@ ravel_add_layer(ravel-kernels-ir
   builder/option.cpp
   builder/parallel.cpp
   builder/places.cpp
+  builder/returns.cpp
   builder/trace.cpp
   builder/value.cpp
   ir/emitter.cpp
@@ -23,6 +24,15 @@ ravel_add_layer(ravel-kernels-ir
   ir/print.cpp
   ir/rewriter.cpp
   ir/verify.cpp
+  language/builtins.cpp
+  language/definitions.cpp
+  language/lexer.cpp
+  language/meaning.cpp
+  language/parse_expression.cpp
+  language/parse_statement.cpp
+  language/parser.cpp
+  language/trace_expression.cpp
+  language/trace_statement.cpp
   launch_analysis.cpp
   passes/apply_layouts.cpp
   passes/assume.cpp

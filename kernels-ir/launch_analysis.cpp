@@ -13,6 +13,8 @@ bool passes(const Op &check, const Intervals::Found &intervals) {
     return true;
   if (check.code == Code::check_divisor)
     return value.low > 0 || value.high < 0;
+  if (const auto type = static_cast<Scalar>(check.value); check.code == Code::check_fit)
+    return value.low >= lowest(type) && value.high <= highest(type);
   const Interval &extent = intervals[check.operands[1]];
   if (check.code == Code::check_length)
     return value.is_exact() && extent.is_exact() && value.low == extent.low;

@@ -22,6 +22,8 @@ struct ArrayData {
   const LayoutNode *layout;
   std::vector<std::int64_t> slots;
   std::vector<Buffer> buffers; ///< one for each slot
+  /// Only for a value whose type is known at run time, where the root may be anything and has leaves of its own.
+  const void *object = nullptr;
 };
 
 struct HostMachine {
@@ -61,7 +63,7 @@ class Data : public Addressing<HostMachine> {
 public:
   explicit Data(const Argument &argument)
       : Data(argument.array() ? Data(*argument.array()) : Data(argument.layout_tree(), argument.object(), nullptr)) {}
-  explicit Data(const ArrayData &array) : Data(*array.layout, nullptr, array.slots.data()) { array_ = &array; }
+  explicit Data(const ArrayData &array) : Data(*array.layout, array.object, array.slots.data()) { array_ = &array; }
   Data(const LayoutNode &layout, const void *object, const std::int64_t *slots)
       : Addressing({slots}), layout_(&layout), object_(address_of(object)), slots_(slots) {}
 

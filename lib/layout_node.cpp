@@ -20,7 +20,7 @@ Key key_of(LayoutNode &tree) {
   Key key{address_of(&tree.type.node())};
   for_each_node(tree, [&](LayoutNode &node) {
     append(key, node.site);
-    key.insert(key.end(), {node.element_bytes, node.read_only, node.absent, address_of(node.bits)});
+    key.insert(key.end(), {node.element_bytes, node.read_only, node.weak, node.absent, address_of(node.bits)});
     if (is_option(node.type))
       key.insert(key.end(), {node.fixed_presence, reinterpret_cast<std::int64_t>(node.engage)});
     if (!is_sequence(node.type))

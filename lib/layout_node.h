@@ -61,6 +61,8 @@ struct LayoutNode {
   /// A fixed array with 0 here is split: its element k of item i is item `i * length + k` of its children.
   std::int64_t element_bytes = 0;
   bool read_only = false;
+  /// A script's number that has met no type yet, which a kernel treats like a literal.
+  bool weak = false;
   /// Left out of a staged copy because the kernel does not use it.
   bool absent = false;
   /// Of the leaf of a `std::vector<bool>`, whose base is then the vector.

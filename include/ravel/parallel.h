@@ -51,7 +51,7 @@ struct Reducing {
 inline Reducing reducing(const Place &variable, Combiner combiner) { return {variable, std::move(combiner)}; }
 
 /// Contributes `value` to a variable that the innermost parallel loop is reducing.
-RAVEL_API void accumulate(const Var &variable, const Operand &value);
+RAVEL_API void accumulate(const Place &variable, const Operand &value);
 
 namespace detail {
 RAVEL_API void parallel_loop(const Axes &axes, std::span<const Reducing> clauses, FunctionRef<void(Values)> body,

@@ -9,12 +9,14 @@
 #include <ravel/files.h>
 #include <ravel/inspect.h>
 #include <ravel/kernel.h>
+#include <ravel/language.h>
 #include <ravel/layout.h>
 #include <ravel/math.h>
 #include <ravel/option.h>
 #include <ravel/options.h>
 #include <ravel/parallel.h>
 #include <ravel/result.h>
+#include <ravel/session.h>
 #include <ravel/type.h>
 #include <ravel/value.h>
 #include <ravel/view.h>

@@ -27,6 +27,9 @@ public:
     return value;
   }
 
+  /// Each scalar as a word, in order.
+  const std::vector<std::int64_t> &leaves() const { return leaves_; }
+
 private:
   void store(const Argument &into) const;
 

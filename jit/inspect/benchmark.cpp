@@ -53,7 +53,7 @@ std::vector<NamedLayout> layouts_for(Device device) {
 }
 
 bool are_the_same(const Argument &a, const Argument &b) {
-  return &a.layout_tree() == &b.layout_tree() && a.object() == b.object() &&
+  return &a.layout_tree() == &b.layout_tree() && Data(a).root().origin == Data(b).root().origin &&
          (!a.array() || a.array()->slots == b.array()->slots);
 }
 

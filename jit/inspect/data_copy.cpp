@@ -167,7 +167,9 @@ DataCopy::DataCopy(std::span<const Argument> originals, bool can_restore) {
       array->slots[slot] += relocation.shift(footprints[i].slots[slot]);
       array->buffers[slot].owner = nullptr;
     }
-    const void *object = pointer_at(address_of(source.object()) + relocation.shift(footprints[i].object));
+    const void *object = pointer_at(data.root().origin + relocation.shift(footprints[i].object));
+    if (array)
+      array->object = object;
     arguments_.push_back(source.redirected(source.layout_tree(), object, array));
   }
 

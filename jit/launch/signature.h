@@ -77,7 +77,8 @@ private:
 };
 
 inline std::int64_t constant_word(const Argument &argument) {
-  return load_word(address_of(argument.object()), argument.type().scalar());
+  const Data data(argument);
+  return data.scalar_at(data.layout(), data.root());
 }
 
 } // namespace ravel::jit

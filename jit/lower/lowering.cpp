@@ -12,6 +12,21 @@ namespace {
 /// With more inputs than this, holding them all in registers would only spill them, so each use loads its own.
 constexpr std::size_t most_held_inputs = 48;
 
+/// `second` is zero for a check of one operand.
+llvm::Value *failure_of(Builder &b, const Op &check, Scalar operand_type, llvm::Value *first, llvm::Value *second) {
+  if (check.code != Code::check_fit)
+    return check.code == Code::check_index    ? b.CreateICmpUGE(first, second)
+           : check.code == Code::check_length ? b.CreateICmpNE(first, second)
+                                              : b.CreateICmpEQ(first, second);
+  const auto type = static_cast<Scalar>(check.value);
+  const Wide low = std::max(lowest(type), lowest(operand_type));
+  const Wide high = std::min(highest(type), highest(operand_type));
+  const auto number = [&](Wide value) {
+    return llvm::ConstantInt::get(first->getType(), static_cast<std::uint64_t>(value));
+  };
+  return b.CreateICmpUGT(b.CreateSub(first, number(low)), number(high - low));
+}
+
 } // namespace
 
 Lowering::Lowering(const Program &program, const TargetHooks &hooks, llvm::Function &function)
@@ -91,9 +106,7 @@ void Lowering::emit_check(Id id, const Op &op) {
   llvm::Value *first = value(op.operands.front(), per_lane);
   llvm::Value *second =
       op.operands.size() > 1 ? value(op.operands[1], per_lane) : llvm::Constant::getNullValue(first->getType());
-  llvm::Value *fails = op.code == Code::check_index    ? b_.CreateICmpUGE(first, second)
-                       : op.code == Code::check_length ? b_.CreateICmpNE(first, second)
-                                                       : b_.CreateICmpEQ(first, second);
+  llvm::Value *fails = failure_of(b_, op, f_[op.operands.front()].type, first, second);
   if (per_lane)
     fails = both(mask_, fails);
   llvm::BasicBlock *failed = new_block();
@@ -105,7 +118,7 @@ void Lowering::emit_check(Id id, const Op &op) {
   llvm::Value *claim = b_.CreateAtomicCmpXchg(record, b_.getInt64(0), b_.getInt64(id + std::uint64_t{1}),
                                               llvm::Align(8), llvm::AtomicOrdering::Monotonic,
                                               llvm::AtomicOrdering::Monotonic, hooks_.atomic_scope(b_.getContext()));
-  if (op.operands.size() > 1)
+  if (op.operands.size() > 1 || op.code == Code::check_fit)
     guarded(b_.CreateExtractValue(claim, 1), false, [&] {
       llvm::Value *lane =
           per_lane ? b_.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, mask_bits(fails), b_.getTrue()) : nullptr;

@@ -137,7 +137,7 @@ void RaceFinder::check(std::span<const std::int64_t> inputs) const {
       throw Error(located({.fault = Fault::race,
                            .reason = fmt::format("is read where another iteration writes it, at line {}",
                                                  f[suspect.write->id].where.line),
-                           .advice = "write to a second array, or use for_, which keeps the order",
+                           .advice = "write to a second array, or use a serial loop, which keeps the order",
                            .argument = suspect.read->leaf.argument + 1,
                            .path = f.text_of(suspect.read->leaf),
                            .use = "read"},

@@ -98,8 +98,9 @@ Id own_variable(const Trace &t, Id variable) {
     const std::string which = fmt::format("the variable from line {}", t.out[variable].where.line);
     if (inner.code == Code::parallel)
       t.fail(Fault::race, fmt::format("{} is changed inside a parallel loop", which),
-             "name it in the loop's reduce clause, as in parallel(n, {reducing(total, Combine::plus)}, ...), "
-             "or declare it inside the loop");
+             fmt::format("name it in the loop's reduce clause, as in {}, or declare it inside the loop",
+                         t.either("parallel(n, {reducing(total, Combine::plus)}, ...)",
+                                  "parallel i in 0..n reduce(total: +)")));
     if (inner.code == Code::reduction)
       t.fail(Fault::race, fmt::format("{} is changed by a combiner", which));
   }
@@ -112,8 +113,11 @@ Term declare(Trace &t, Type type) {
 
 void assign(Trace &t, const Term &place, const Term &value, std::optional<Code> combine) {
   if (place.form == Form::scalar)
-    t.fail(Fault::read_only, "this is part of a Value, which is a snapshot, so the write would be lost",
-           "name the place itself, as in p[i][\"x\"] = ..., or copy the value into a Var");
+    t.fail(Fault::read_only,
+           t.either("this is part of a Value, which is a snapshot, so the write would be lost",
+                    "this was passed by value, so the write would be lost"),
+           t.either("name the place itself, as in p[i][\"x\"] = ..., or copy the value into a Var",
+                    "copy it into a var, or pass the array and the index"));
   if (place.form == Form::choice) {
     const Term settled = settle(t, value);
     for (std::int64_t k = 0; k < std::ssize(place.parts); ++k)

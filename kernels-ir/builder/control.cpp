@@ -21,8 +21,8 @@ void emit_exit(Code code, Location where) {
     t.fail(Fault::scope, fmt::format("{} is outside any loop", info(code).name));
   if (t.enclosing.back().code == Code::parallel) {
     if (code == Code::break_)
-      t.fail(Fault::scope, "break_ cannot leave a parallel loop, whose iterations have no order",
-             "use continue_, or for_");
+      t.fail(Fault::scope, "a break cannot leave a parallel loop, whose iterations have no order",
+             "continue instead, or use a serial loop");
     end_iteration(t);
   }
   t.emit({code});

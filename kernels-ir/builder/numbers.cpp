@@ -14,10 +14,20 @@ bool is_shift(Code code) { return code == Code::shl || code == Code::shr; }
 
 Scalar computed_type(const Trace &t, const Term &x) { return t.out[x.op].type; }
 
-/// A literal, or one of the literals of a choice, that `type` cannot hold.
-std::optional<Wide> misfit(const Trace &t, Id literal, Scalar type) {
-  if (!is_integer(t.out[literal].type) || !is_integer(type))
-    return std::nullopt;
+std::string cast_advice(const Trace &t, Scalar type) {
+  return fmt::format("narrowing and float to integer are explicit: use {}{}", t.either("cast to ", ""), name_of(type)) +
+         t.either("", "(...)");
+}
+
+struct Fit {
+  std::optional<Wide> misfit; ///< a literal, or one of the literals of a choice, that the type cannot hold
+  bool is_known = true;       ///< false if it is computed while the kernel runs
+};
+
+Fit fit_of(const Trace &t, Id literal, Scalar type) {
+  Fit fit;
+  if (!is_integer(t.out[literal].type) || !is_integer(type) || t.out[literal].type == type)
+    return fit;
   std::set<Id> seen;
   for (std::vector<Id> pending{literal}; !pending.empty();) {
     const Id id = pending.back();
@@ -25,11 +35,14 @@ std::optional<Wide> misfit(const Trace &t, Id literal, Scalar type) {
     pending.pop_back();
     if (op.code == Code::select && seen.insert(id).second)
       pending.insert(pending.end(), {op.operands[2], op.operands[1]});
+    if (is_shift(op.code)) // what is shifted out is lost in any type
+      pending.push_back(op.operands[0]);
+    fit.is_known &= op.code == Code::select || op.code == Code::constant || is_shift(op.code);
     if (const Wide value = widen(op.type, op.value);
         op.code == Code::constant && (value < lowest(type) || value > highest(type)))
-      return value;
+      return {value};
   }
-  return std::nullopt;
+  return fit;
 }
 
 /// What is left of an expression of literals after folding, computed again in f32 so that no f64 reaches the target.
@@ -60,7 +73,7 @@ Term result_of(const Trace &t, Id op, std::span<const Term> operands) {
   for (const Term &operand : operands)
     if (const Scalar own = operand.type.scalar(); is_float(own) == is_float(computed))
       natural = !natural || widens(*natural, own) ? own : *natural;
-  if (natural && !misfit(t, op, *natural))
+  if (natural && !fit_of(t, op, *natural).misfit)
     result.type = *natural;
   return result;
 }
@@ -199,9 +212,12 @@ Scalar common_type(const Trace &t, const Term &a, const Term &b) {
 }
 
 Id convert(Trace &t, const Term &value, Scalar type) {
-  if (const std::optional<Wide> literal = value.weak ? misfit(t, value.op, type) : std::nullopt)
-    t.fail(Fault::type, fmt::format("the literal {} does not fit in {}", *literal, name_of(type)),
+  const Fit fit = value.weak ? fit_of(t, value.op, type) : Fit();
+  if (fit.misfit)
+    t.fail(Fault::type, fmt::format("the literal {} does not fit in {}", *fit.misfit, name_of(type)),
            "cast the other operand to a type that holds it");
+  if (!fit.is_known)
+    t.emit({.code = Code::check_fit, .operands = {value.op}, .value = static_cast<int>(type)});
   if (std::map<Id, Id> done; value.weak && type == Scalar::f32 && computed_type(t, value) == Scalar::f64)
     return narrowed(t, t.use(value.op), done);
   return t.out.cast(type, t.use(value.op));
@@ -211,7 +227,7 @@ Id convert_for_store(Trace &t, const Term &value, Scalar type) {
   const Scalar from = computed_type(t, value);
   if (value.weak ? !is_float(type) && (is_float(from) || type == Scalar::boolean) : !widens(from, type))
     t.fail(Fault::type, fmt::format("{} cannot be stored in {} without a cast", value.type.text(), name_of(type)),
-           "narrowing and float to integer are explicit: use cast");
+           cast_advice(t, type));
   return convert(t, value, type);
 }
 
@@ -274,7 +290,7 @@ Op update_by(Trace &t, Code code, Scalar place, const Term &value) {
   if (const Scalar type = result_type(t, code, scalar_term(t, t.out.constant(place, 0)), value); type != place)
     t.fail(Fault::type,
            fmt::format("the result is {}, which cannot be stored in {} without a cast", name_of(type), name_of(place)),
-           "narrowing and float to integer are explicit, in a compound assignment too: use cast");
+           cast_advice(t, place));
   const Id operand = right_operand(t, code, place, value);
   if (const auto product = factors(t, code, operand, code == Code::sub))
     return {.code = Code::update, .type = place, .operands = {(*product)[0], (*product)[1]}, .combine = Code::fma};

@@ -72,8 +72,11 @@ bool is_symmetric(const Function &f, const Block &combiner, std::int64_t leaves)
 /// Declares that `variable` is reduced by the parallel loop that comes next.
 Id declare_reduction(Trace &t, const Term &variable, const Combiner &combiner) {
   Op op{.code = Code::reduction};
-  for (const Id leaf : leaves_of(variable))
+  for (const Id leaf : leaves_of(variable)) {
+    if (leaf == no_op || t.out[leaf].code != Code::variable)
+      t.fail(Fault::type, "only a variable can be reduced", "an update of an array needs no clause");
     op.operands.push_back(own_variable(t, leaf));
+  }
   op.value = std::ssize(op.operands);
   if (combiner.known())
     for (std::int64_t i = 0; i < op.value; ++i)
@@ -234,7 +237,7 @@ Value detail::reduce_loop(const Combiner *combiner, const Operand *initial, cons
   return t.value(settle(t, total));
 }
 
-void accumulate(const Var &variable, const Operand &value) {
+void accumulate(const Place &variable, const Operand &value) {
   Trace &t = Trace::at(value.where);
   const auto loop = std::ranges::find_if(t.enclosing.rbegin(), t.enclosing.rend(), [](const Enclosing &inner) {
     return inner.code == Code::parallel || inner.code == Code::reduction;

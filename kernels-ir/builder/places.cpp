@@ -207,7 +207,7 @@ Term subscript(Trace &t, const Term &whole, const Term &index) {
   const std::optional<std::int64_t> known = t.out.function().constant(position);
   if (!known)
     t.fail(Fault::type, fmt::format("the tuple {} needs an index that is known while tracing", whole.type.text()),
-           "use a fixed array, or walk its fields in C++");
+           "use a fixed array, or walk its fields");
   return field(t, whole, std::to_string(*known));
 }
 
@@ -241,9 +241,11 @@ Term settle(Trace &t, const Term &place) {
   if (place.form == Form::choice)
     return pick(t, map_candidates(place, [&](const Term &candidate) { return settle(t, candidate); }).parts,
                 t.use(place.op));
-  if (place.type.kind() == Kind::scalar)
-    return scalar_term(
-        t, t.emit({.code = Code::load, .type = place.type.scalar(), .operands = {place.op}, .path = t.path_of(place)}));
+  if (place.type.kind() == Kind::scalar) {
+    const Id load =
+        t.emit({.code = Code::load, .type = place.type.scalar(), .operands = {place.op}, .path = t.path_of(place)});
+    return {.form = Form::scalar, .type = place.type, .op = load, .weak = t.path_of(place).node->weak};
+  }
   const std::int64_t count = held_parts(place.type);
   if (count < 0)
     return place;

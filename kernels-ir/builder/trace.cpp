@@ -1,6 +1,7 @@
 #include "kernels-ir/builder/trace.h"
 
 #include "kernels-ir/builder/places.h"
+#include "lib/data.h"
 #include "lib/diagnostics.h"
 
 #include <fmt/format.h>
@@ -14,7 +15,7 @@ namespace {
 constexpr int max_block_depth = 200;
 constexpr std::size_t max_operations = 1 << 20;
 constexpr const char *recursion_advice =
-    "a helper may recurse over a type or a constant, but not on a run-time value: use while_ or for_";
+    "a helper may recurse over a type or a constant, but not on a run-time value: use a loop";
 
 thread_local Trace *current = nullptr;
 
@@ -39,8 +40,12 @@ const char *frame_address() { return static_cast<const char *>(__builtin_frame_a
 Term parameter(Trace &t, int position) {
   const Argument &argument = t.arguments[position];
   const Type type = argument.type();
-  if (argument.is_constant())
-    return scalar_term(t, t.out.constant(type.scalar(), load_word(address_of(argument.object()), type.scalar())));
+  if (argument.is_constant()) {
+    const Data data(argument);
+    const std::int64_t word = data.scalar_at(data.layout(), data.root());
+    return data.layout().weak ? literal_term(t, type.scalar(), word)
+                              : scalar_term(t, t.out.constant(type.scalar(), word));
+  }
   const Term reference{Term::Form::reference, type,
                        t.emit({.code = Code::argument, .path = {position, &argument.layout_tree()}})};
   return type.kind() == Kind::scalar ? settle(t, reference) : reference;
@@ -117,12 +122,14 @@ Id Trace::emit(Op op) {
     use(operand);
   if (out.function().ops.size() > max_operations)
     fail(Fault::too_large, fmt::format("the kernel has more than {} operations", max_operations),
-         "a C++ loop or a snapshot of a large fixed array is unrolled: use for_, and index the place itself");
+         either("a C++ loop or a snapshot of a large fixed array is unrolled: use for_, and index the place itself",
+                "every call is inlined, and a snapshot of a large fixed array is unrolled: loop, and index the place "
+                "itself"));
   return out.emit(std::move(op));
 }
 
 Emitter::Draft Trace::block(Code owner, Statements fill) {
-  if (out.depth() >= max_block_depth)
+  if (out.depth() - function_depth_ >= max_block_depth)
     fail(Fault::endless_recursion, fmt::format("branches and loops are nested {} deep", max_block_depth),
          recursion_advice);
   const Location start = out.where;
@@ -138,6 +145,13 @@ Emitter::Draft Trace::body_of(Enclosing inner, Statements fill) {
   const auto leave = [](Trace *trace) { trace->enclosing.pop_back(); };
   const std::unique_ptr<Trace, decltype(leave)> guard(this);
   return block(owner, fill);
+}
+
+Emitter::Draft Trace::function_body(Statements fill) {
+  ++function_depth_;
+  Emitter::Draft draft = body_of({Code::loop}, fill);
+  --function_depth_;
+  return draft;
 }
 
 void Trace::fail(Fault fault, std::string reason, std::string advice) const {
@@ -159,7 +173,8 @@ void Trace::note_opaque(const Term &leaf, const char *use) {
 
 Function trace_kernel(const std::string &name, const std::vector<std::string> &parameters, const KernelBody &body,
                       std::span<const Argument> arguments, const Options &options) {
-  Trace t({.name = name, .parameters = parameters, .inputs{}, .messages{}, .result_type{}, .ops{}, .body{}}, options);
+  Trace t({.name = name, .parameters = parameters, .inputs{}, .messages{}, .result_type{}, .sources{}, .ops{}, .body{}},
+          options);
   t.arguments.assign(arguments.begin(), arguments.end());
   Trace::at(body.where);
   try {

@@ -65,6 +65,13 @@ public:
   /// A block that is the body of a loop or a combiner.
   Emitter::Draft body_of(Enclosing inner, Statements fill);
 
+  /// One that does not count toward the limit on nesting, since most leave no block behind.
+  Emitter::Draft function_body(Statements fill);
+
+  /// Advice in the words of the front end that is being traced.
+  const char *either(const char *in_cpp, const char *in_language) const {
+    return out.where.origin ? in_language : in_cpp;
+  }
   [[noreturn]] void fail(Fault fault, std::string reason, std::string advice = {}) const;
   /// A diagnostic about some of an argument's data, at the current line.
   Diagnostic about(const Path &path, Diagnostic diagnostic) const;
@@ -87,6 +94,7 @@ private:
   std::deque<Term> terms_;
   std::set<Path> noted_;
   const char *stack_top_;
+  int function_depth_ = 0;
 };
 
 /// Runs a body on arguments of these types and layouts. It throws for any fault in the kernel.

@@ -26,7 +26,7 @@ Handle new_variable(std::optional<Type> type, const Value &initial, Location whe
   Trace &t = Trace::at(where);
   Term value = settle(t, t.term(initial));
   if (!type)
-    value = harden(t, value, "kept in a Var");
+    value = harden(t, value, "kept in a variable");
   Term variable = declare(t, type.value_or(value.type));
   assign(t, variable, value);
   return t.handle(std::move(variable));

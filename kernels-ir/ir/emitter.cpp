@@ -116,6 +116,21 @@ Id Emitter::emit(Op op) {
   return id;
 }
 
+Id Emitter::emit_at(int depth, Op declaration) {
+  const Id id = emit(std::move(declaration));
+  open_.back().ops.pop_back();
+  open_[depth].ops.push_back(id);
+  serials_[id] = open_[depth].serial;
+  return id;
+}
+
+void Emitter::splice(const Draft &draft) {
+  for (const Id id : draft.ops) {
+    open_.back().ops.push_back(id);
+    serials_[id] = open_.back().serial;
+  }
+}
+
 int Emitter::home_depth(const Op &op) const {
   if (op.code == Code::constant || op.code == Code::input)
     return 0;

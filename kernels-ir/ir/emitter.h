@@ -60,6 +60,11 @@ public:
     return close();
   }
 
+  /// Appends the operations of a block that turned out not to need one.
+  void splice(const Draft &draft);
+  /// Emits a declaration into an enclosing block, ahead of the operation that is being built there.
+  Id emit_at(int depth, Op declaration);
+
   bool is_visible(Id id) const { return depth_of(id) >= 0; }
   /// The nesting of the block that holds it, or -1 if that block is closed.
   int depth_of(Id id) const { return depths_[serials_[id]]; }

@@ -119,6 +119,7 @@ struct Function {
   std::vector<Input> inputs;
   std::vector<std::string> messages;
   std::optional<Type> result_type;
+  std::vector<std::shared_ptr<const void>> sources; ///< what locations in the kernel language point into
 
   std::deque<Op> ops;
   Block body;

@@ -36,8 +36,8 @@ private:
     const Op &op = f_[id];
     text_.append(2 * depth, ' ');
     const bool is_reference = op.code == Code::argument || op.code == Code::field || op.code == Code::element;
-    const bool has_value =
-        op.nature() != Nature::effect && op.nature() != Nature::exit && op.code != Code::check_length;
+    const bool has_value = op.nature() != Nature::effect && op.nature() != Nature::exit &&
+                           op.code != Code::check_length && op.code != Code::check_fit;
     if (has_value) {
       numbers_[id] = next_number_++;
       text_ +=
@@ -75,6 +75,7 @@ private:
     case Code::read:
     case Code::read_fixed:
     case Code::write: return fmt::format(" {:+}", op.value);
+    case Code::check_fit: return fmt::format(" in {}", name_of(static_cast<Scalar>(op.value)));
     case Code::assertion: return fmt::format(" {:?}", f_.messages[op.value]);
     case Code::reduction: return op.commutative ? " commutative" : " ordered";
     case Code::break_:

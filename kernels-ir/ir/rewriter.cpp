@@ -4,7 +4,8 @@ namespace ravel::ir {
 
 Rewriter::Rewriter(const Function &source, Emitter::Policy policy)
     : in(source),
-      out({source.name, source.parameters, source.inputs, source.messages, source.result_type, {}, {}}, policy),
+      out({source.name, source.parameters, source.inputs, source.messages, source.result_type, source.sources, {}, {}},
+          policy),
       map_(source.ops.size(), no_op) {}
 
 Function Rewriter::run() {

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "kernels-ir/language/meaning.h"
+
+#include <ravel/parallel.h>
+
+#include <span>
+
+namespace ravel::language {
+
+/// One call of a built-in function or operator.
+struct BuiltinCall {
+  std::span<const Meaning> arguments;
+  Location where;
+  /// Makes a combiner of a function.
+  FunctionRef<Combiner(const Meaning &)> combiner;
+
+  Operand value(std::size_t i) const { return {as_value(arguments[i], where), where}; }
+  Place place(std::size_t i) const { return as_place(arguments[i], where); }
+};
+
+struct Builtin {
+  std::string_view name;
+  std::size_t arity;
+  Meaning (*apply)(const BuiltinCall &);
+  std::optional<Combine> combines{};
+  bool takes_type = false;   ///< its argument is read as a type
+  bool writes_first = false; ///< its first argument is a place that it changes
+};
+
+/// Those with names. The operators are found by `find_builtin` alone.
+std::span<const Builtin> builtins();
+/// A unary operator's name is "unary -" and the like. Null if there is none.
+const Builtin *find_builtin(std::string_view name);
+
+/// `place <symbol>= value`
+void compound_assign(std::string_view symbol, const Place &place, const Operand &value);
+
+} // namespace ravel::language

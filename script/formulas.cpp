@@ -1,0 +1,121 @@
+#include "script/formulas.h"
+
+#include "kernels-ir/language/tracer.h"
+
+#include <ravel/math.h>
+
+namespace ravel::script {
+
+using language::Expression;
+
+namespace {
+
+void append_weakness(const ir::Term &term, std::vector<Operand> &flags) {
+  if (term.form == ir::Term::Form::scalar)
+    flags.emplace_back(term.weak, Location());
+  for (const ir::Term &part : term.parts)
+    append_weakness(part, flags);
+}
+
+/// A kernel's result has firm types, so a formula returns beside it which leaves were still weak.
+Value with_weakness(const Value &value) {
+  const Value settled(Place(value.handle(), {}), {});
+  std::vector<Operand> flags;
+  append_weakness(ir::Trace::at({}).term(settled), flags);
+  return tuple({{settled, {}}, {tuple(flags, {}), {}}}, {});
+}
+
+std::optional<Datum> launch(const Kernel &kernel, const std::vector<Datum> &values, Device device) {
+  std::vector<Array> packed;
+  packed.reserve(values.size());
+  for (const Datum &value : values)
+    packed.push_back(pack(value));
+  const Result result = kernel.launch(device, std::vector<Argument>(packed.begin(), packed.end()));
+  if (!result.has_value())
+    return std::nullopt;
+  std::span<const std::int64_t> words = result.leaves();
+  Datum datum = from_words(result.type().fields().front().type, words);
+  for_each_scalar(
+      datum, [&](Datum &leaf) { leaf.weak = !words.empty() && std::exchange(words, words.subspan(1)).front() != 0; });
+  return datum;
+}
+
+} // namespace
+
+void Formulas::reset(std::shared_ptr<const language::Script> script,
+                     std::shared_ptr<const language::Definitions> definitions, const Options &options) {
+  script_ = std::move(script);
+  definitions_ = std::move(definitions);
+  options_ = options;
+  formulas_.clear();
+}
+
+Kernel Formulas::make(std::vector<std::string> parameters, Body body, Location where) const {
+  const auto trace = [body = std::move(body)](Values values) {
+    const std::optional<Value> result = body(values);
+    return result ? std::optional(with_weakness(*result)) : std::nullopt;
+  };
+  return {"", std::move(parameters), KernelBody{trace, false, where}, options_};
+}
+
+std::optional<Datum> Formulas::evaluate(const Expression &formula, const std::vector<const Expression *> &operands,
+                                        const std::vector<Datum> &values, Device device) {
+  auto found = formulas_.find({&formula, operands});
+  if (found == formulas_.end()) {
+    std::vector<std::string> parameters;
+    parameters.reserve(operands.size());
+    for (const Expression *operand : operands)
+      parameters.push_back(spelling(*operand));
+    const auto body = [script = script_, definitions = definitions_, &formula, operands](Values arguments) {
+      language::Tracer::Given given;
+      for (std::size_t i = 0; i < operands.size(); ++i)
+        given.emplace(operands[i], arguments[i]);
+      return language::Tracer(definitions).run(script, formula, std::move(given));
+    };
+    found = formulas_
+                .emplace(std::pair(&formula, operands),
+                         make(std::move(parameters), body, script_->source.locate(formula.at)))
+                .first;
+  }
+  return launch(found->second, values, device);
+}
+
+Datum Formulas::run_helper(const std::string &name, const std::vector<Datum> &values, const Body &body) {
+  auto found = helpers_.find(name);
+  if (found == helpers_.end())
+    found = helpers_.emplace(name, make(std::vector<std::string>(values.size(), "value"), body)).first;
+  return *launch(found->second, values, cpu());
+}
+
+Datum Formulas::convert(const Datum &scalar, Scalar type) {
+  if (scalar.type == type)
+    return {type, scalar.word};
+  return run_helper(std::string(name_of(type)), {scalar},
+                    [type](Values x) { return Value(Var(type, {x[0], {}}), {}); });
+}
+
+Datum Formulas::apply(const std::string &symbol, const Datum &a, const Datum &b) {
+  return run_helper(symbol, {a, b}, [symbol](Values x) {
+    const std::array operands{language::held(x[0]), language::held(x[1])};
+    const auto no_functions = [](const language::Meaning &) { return Combiner(Combine::plus); };
+    return language::as_value(language::find_builtin(symbol)->apply({operands, {}, no_functions}), {});
+  });
+}
+
+Datum Formulas::meet(const Datum &a, const Datum &b) {
+  if (a.type == b.type)
+    return a.weak ? b : a;
+  return run_helper("meet", {a, b}, [](Values x) { return select({true, {}}, {x[0], {}}, {x[1], {}}); });
+}
+
+std::string spelling(const Expression &e) {
+  switch (e.kind) {
+  case Expression::Kind::name: return e.text;
+  case Expression::Kind::field: return spelling(e.parts[0]) + "." + e.text;
+  case Expression::Kind::index: return spelling(e.parts[0]) + "[...]";
+  case Expression::Kind::call: return spelling(e.parts[0]) + "(...)";
+  default: return "value";
+  }
+}
+
+} // namespace ravel::script

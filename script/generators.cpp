@@ -1,0 +1,91 @@
+#include "script/generators.h"
+
+#include "kernels-ir/ir/fold.h"
+#include "lib/allocation.h"
+#include "lib/diagnostics.h"
+
+#include <fmt/format.h>
+
+#include <random>
+
+namespace ravel::script {
+
+using namespace detail;
+
+namespace {
+
+Array allocate(const Plan &plan, const Census &census) {
+  return Array(std::make_shared<ArrayData>(allocate_array(plan, census)));
+}
+
+/// The standard fixes this engine's output, but not that of its distributions.
+std::int64_t random_word(Scalar type, std::mt19937_64 &random) {
+  const std::uint64_t bits = random();
+  if (type == Scalar::f32)
+    return ir::float_word(type, static_cast<double>(bits >> 40) * 0x1p-24);
+  if (type == Scalar::f64)
+    return ir::float_word(type, static_cast<double>(bits >> 11) * 0x1p-53);
+  return static_cast<std::int64_t>(type == Scalar::boolean ? bits >> 63 : bits);
+}
+
+void choose_lengths(const LayoutNode &node, std::int64_t instances, std::mt19937_64 &random, Census &census) {
+  constexpr std::int64_t most_rows = std::int64_t{1} << 28;
+  if (node.type.kind() == Kind::fixed_array)
+    instances = checked_product(instances, node.type.length());
+  if (is_sequence(node.type)) {
+    if (instances > most_rows)
+      fail(Fault::too_large, fmt::format("random data of more than {} rows", most_rows));
+    Rows &rows = census[node.number];
+    for (std::int64_t row = 0; row < instances; ++row) {
+      std::int64_t items = 1;
+      for (int axis = 0; axis < node.type.rank(); ++axis)
+        items = checked_product(items, rows.extents.emplace_back(random() % 8));
+      rows.items += items;
+    }
+    instances = rows.items;
+  }
+  for (const LayoutNode &child : node.children)
+    choose_lengths(child, instances, random, census);
+}
+
+} // namespace
+
+Array zeroed_lists(Type element, const std::vector<std::int64_t> &lengths) {
+  const Plan plan = plan_layout(Type::list(Type::list(element)), Layout::soa());
+  Census census = census_of_shape(plan, {std::ssize(lengths)});
+  Rows &rows = census[plan.layout->element().number];
+  for (const std::int64_t length : lengths) {
+    if (length < 0)
+      fail(Fault::bad_layout, fmt::format("row {} cannot have the length {}", rows.extents.size(), length));
+    rows.items = checked_product(rows.items + checked_product(rows.extents.emplace_back(length), 1), 1);
+  }
+  return allocate(plan, census);
+}
+
+Array integer_range(std::int64_t begin, std::int64_t end) {
+  const auto count = static_cast<std::int64_t>(std::clamp<Wide>(Wide{end} - begin, 0, highest(Scalar::i64)));
+  const Array array = zeros(cpu(), Scalar::i64, {count});
+  const Data data(array.data());
+  data.for_each_element(data.layout(), data.root(), [&](const HostCursor &at) {
+    store_word(data.locate(data.layout().element().site, at), Scalar::i64, begin++);
+  });
+  return array;
+}
+
+Array random_array(Type element, std::int64_t count, std::uint64_t seed) {
+  const Plan plan = plan_layout(array_type(element, {count}), Layout::soa());
+  std::mt19937_64 random(seed);
+  Census census = census_of_shape(plan, {count});
+  choose_lengths(plan.layout->element(), count, random, census);
+  const Array array = allocate(plan, census);
+  const Data data(array.data());
+  for (const BufferPlan &buffer : plan.buffers)
+    if (const LayoutNode &leaf = find_node(*plan.layout, buffer.node); leaf.type.kind() == Kind::scalar) {
+      const Scalar type = leaf.type.scalar();
+      for (std::int64_t i = 0, entries = buffer_bytes(buffer, census) / size_of(type); i < entries; ++i)
+        store_word(data.locate(leaf.site, {0, i, 0}), type, random_word(type, random));
+    }
+  return array;
+}
+
+} // namespace ravel::script

@@ -1,0 +1,178 @@
+#include "script/interpreter.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace ravel::script {
+namespace {
+
+void expect_members(const Expression &pattern, const Datum &value) {
+  if (length_of(value) != std::ssize(pattern.parts))
+    fail(Fault::type, fmt::format("{} cannot be taken apart into {}", counted(length_of(value), "item"),
+                                  counted(pattern.parts.size(), "name")));
+}
+
+/// Turns the lists of a converted value into arrays.
+void materialize(Datum &value) {
+  if (is_sequence(value.type))
+    value = of_array(make_array(value));
+  for (Datum &part : value.parts)
+    materialize(part);
+}
+
+} // namespace
+
+Interpreter::Flow Interpreter::execute(std::span<const Statement> statements) {
+  for (const Statement &statement : statements)
+    if (const Flow flow = execute(statement); flow != Flow::goes_on)
+      return flow;
+  return Flow::goes_on;
+}
+
+Interpreter::Flow Interpreter::scoped(FunctionRef<Flow()> body) {
+  scopes_.emplace_back();
+  const auto close = [](std::vector<Variables> *scopes) { scopes->pop_back(); };
+  const std::unique_ptr<std::vector<Variables>, decltype(close)> guard(&scopes_, close);
+  return body();
+}
+
+Interpreter::Flow Interpreter::execute(const Statement &s) {
+  using enum Statement::Kind;
+  return at(s.at, [&] {
+    if (s.is_definition()) {
+      define(s);
+    } else if (s.kind == let || s.kind == var) {
+      declare(s.parts[0],
+              s.parts.size() > 2 ? held_as(literal(s.parts[1]), type_of(s.parts[2]), spelling(s.parts[0]))
+                                 : evaluate(s.parts[1]),
+              s.kind == var);
+    } else if (s.kind == assign) {
+      // All are checked before any is done, so a failed assignment changes nothing.
+      std::vector<Store> stores;
+      prepare_stores(s, s.parts[0], s.text.empty() ? literal(s.parts[1]) : evaluate(s.parts[1]), stores);
+      for (Store &each : stores)
+        if (!each.target.element)
+          *each.target.datum = std::move(each.value);
+        else if (each.value.array)
+          copy(*each.value.array, each.target.element->owner);
+        else
+          store(*each.target.element, each.value);
+    } else if (s.kind == assertion) {
+      if (!condition(s.parts[0]))
+        fail(Fault::assertion, s.text.empty() ? "the condition is false" : s.text);
+    } else if (s.kind == expression && s.parts[0].kind == Expression::Kind::if_) {
+      return branch(s.parts[0]);
+    } else if (s.kind == expression) {
+      evaluate_any(s.parts[0]);
+    } else if (s.kind == for_ || s.kind == while_) {
+      return loop(s);
+    } else {
+      return s.kind == command ? this->command(s) : s.kind == break_ ? Flow::breaks : Flow::continues;
+    }
+    return Flow::goes_on;
+  });
+}
+
+Interpreter::Flow Interpreter::branch(const Expression &conditional) {
+  const std::size_t side = condition(conditional.parts[0]) ? 0 : 1;
+  return side < conditional.blocks.size() ? scoped([&] { return execute(conditional.blocks[side]); }) : Flow::goes_on;
+}
+
+Interpreter::Flow Interpreter::loop(const Statement &loop) {
+  const Expression &head = loop.parts[0];
+  const bool is_while = loop.kind == Statement::Kind::while_;
+  const bool is_range = !is_while && head.kind == Expression::Kind::range;
+  const std::optional<Datum> items = is_while || is_range ? std::nullopt : std::optional(evaluate(head));
+  std::int64_t index = is_range ? whole_number(head.parts[0]) : 0;
+  const std::int64_t end = is_range ? whole_number(head.parts[1])
+                           : items  ? at(head.at, [&] { return length_of(*items); })
+                                    : 0;
+  for (; is_while ? condition(head) : index < end; ++index) {
+    if (options_.interrupt && *options_.interrupt)
+      fail(Fault::interrupted, "the loop was stopped");
+    const Flow flow = scoped([&] {
+      if (!is_while)
+        scopes_.back().emplace(
+            loop.names[0].text,
+            Variable{std::make_shared<Datum>(items ? item_of(*items, index) : integer(index)), false});
+      return execute(loop.body);
+    });
+    if (flow == Flow::breaks || flow == Flow::quits)
+      return flow == Flow::quits ? flow : Flow::goes_on;
+  }
+  return Flow::goes_on;
+}
+
+/// Any kernel may call what is being defined, so all are traced again.
+void Interpreter::define(const Statement &definition) {
+  const auto changed = std::make_shared<language::Definitions>(*definitions_);
+  changed->define(script_, definition);
+  definitions_ = changed;
+  scopes_.front().erase(definition.text);
+  kernels_.clear();
+  formulas_.reset(script_, definitions_, kernel_options());
+}
+
+void Interpreter::declare(const Expression &pattern, Datum value, bool is_mutable) {
+  if (pattern.kind == Expression::Kind::tuple) {
+    at(pattern.at, [&] { expect_members(pattern, value); });
+    for (std::int64_t i = 0; i < std::ssize(pattern.parts); ++i)
+      declare(pattern.parts[i], item_of(value, i), is_mutable);
+    return;
+  }
+  if (is_mutable)
+    for_each_scalar(value, [](Datum &leaf) { leaf.weak = false; });
+  scopes_.back().insert_or_assign(pattern.text, Variable{std::make_shared<Datum>(std::move(value)), is_mutable});
+}
+
+Datum Interpreter::held_as(const Datum &value, Type type, const std::string &path) {
+  if (value.array && value.type == type)
+    return value;
+  if (type.node().has_sequence && value.type == type && !is_sequence(type)) { // its arrays stay shared
+    Datum same = value;
+    for (std::size_t i = 0; i < same.parts.size(); ++i)
+      same.parts[i] = held_as(value.parts[i], part_type(type, i), path);
+    return same;
+  }
+  Datum converted = convert(formulas_, value, type, path);
+  materialize(converted);
+  return converted;
+}
+
+void Interpreter::prepare_stores(const Statement &assignment, const Expression &target, const Datum &value,
+                                 std::vector<Store> &stores) {
+  if (target.kind == Expression::Kind::tuple) {
+    expect_members(target, value);
+    for (std::int64_t i = 0; i < std::ssize(target.parts); ++i)
+      prepare_stores(assignment, target.parts[i], item_of(value, i), stores);
+    return;
+  }
+  Reference place = refer(target);
+  // A variable is bound to another array; a slice, a field or a row of an array has its items changed.
+  if (!place.element && place.datum->array && target.kind != Expression::Kind::name && !place.is_mutable)
+    place = {.element = Element::root_of(*place.datum->array)};
+  if (!place.element && !place.is_mutable)
+    fail_at(locate(target.at), Fault::read_only, fmt::format("{} cannot be changed", spelling(target)),
+            place.datum->array
+                ? "let fixes the name: declare it with var, or assign to a slice of it"
+                : "let fixes a name and its plain value: declare it with var, or name the element in its array");
+  const bool is_whole_copy = assignment.text.empty() && assignment.parts[0].kind != Expression::Kind::tuple &&
+                             place.element && !place.element->node->parent && value.array && value.type == place.type();
+  if (is_whole_copy)
+    stores.push_back({place, value});
+  else
+    stores.push_back(
+        prepare_store(place, assignment.text.empty() ? value : formulas_.apply(assignment.text, place.get(), value),
+                      spelling(target)));
+}
+
+Interpreter::Store Interpreter::prepare_store(const Reference &target, const Datum &value, const std::string &path) {
+  if (!target.element)
+    return {target, held_as(value, target.type(), path)};
+  Datum converted = convert(formulas_, value, target.type(), path);
+  expect_lengths(*target.element, converted, path);
+  return {target, std::move(converted)};
+}
+
+} // namespace ravel::script
