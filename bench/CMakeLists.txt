@@ -1,6 +1,6 @@
 set(RAVEL_BENCH_ARCH native CACHE STRING "The -march of the plain loops that ravel-bench compares with")
 
-add_executable(ravel-bench kernels.cpp main.cpp nvrtc.cpp timing.cpp workloads.cpp)
+add_executable(ravel-bench kernels.cpp main.cpp nvrtc.cpp workloads.cpp)
 target_include_directories(ravel-bench PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(ravel-bench PRIVATE ravel::ravel fmt::fmt-header-only ${CMAKE_DL_LIBS})
 

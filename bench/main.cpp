@@ -1,7 +1,6 @@
 // ravel-bench: run time beside plain C++ loops, compile time beside NVRTC, and the memory that a launch adds.
 
 #include "bench/nvrtc.h"
-#include "bench/timing.h"
 #include "bench/workloads.h"
 
 #include <fmt/format.h>
@@ -10,6 +9,15 @@
 
 namespace bench {
 namespace {
+
+using ravel::Timing;
+
+std::vector<Timing> time_in_turns(std::initializer_list<std::function<void()>> runs, double seconds) {
+  std::vector<ravel::TimedAction> actions;
+  for (const std::function<void()> &run : runs)
+    actions.push_back({run});
+  return ravel::time_in_turns(actions, {.seconds = seconds});
+}
 
 struct Settings {
   bool quick = false;

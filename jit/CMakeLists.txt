@@ -13,6 +13,7 @@ ravel_add_layer(ravel-jit
   inspect/benchmark.cpp
   inspect/data_copy.cpp
   inspect/explain.cpp
+  inspect/explain_loops.cpp
   inspect/reports.cpp
   inspect/timing.cpp
   launch/differences.cpp
@@ -31,6 +32,7 @@ ravel_add_layer(ravel-jit
   lower/reductions.cpp
   lower/task.cpp
   lower/wide_access.cpp
+  lower/wide_plan.cpp
   program.cpp)
 
 llvm_map_components_to_libnames(llvm_libraries orcjit linker X86CodeGen NVPTXCodeGen)

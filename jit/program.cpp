@@ -21,7 +21,9 @@ Program::Program(Function specialized, std::vector<Type> argument_types, Target 
     shape.ordered = std::ranges::any_of(op.reductions(), [&](Id each) { return !function[each].commutative; });
     if (target.is_gpu() || function.contains(op, Code::parallel))
       return;
-    shape.width = choose_width(function, op, register_bytes(target), options.vectorize);
+    WidthChoice choice = choose_width(function, op, register_bytes(target), options.vectorize);
+    shape.width = choice.width;
+    shape.obstacles = std::move(choice.obstacles);
     shape.cost = iteration_cost(function, op);
   });
 }

@@ -35,6 +35,7 @@ struct LoopShape {
   int partial_words = 0;
   bool ordered = false;       ///< a reduction needs its elements in order
   std::optional<double> cost; ///< of one iteration, if that is known
+  std::vector<Id> obstacles;  ///< to vectors, as `choose_width` found them
 };
 
 struct Program {

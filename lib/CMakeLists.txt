@@ -4,6 +4,7 @@ ravel_add_layer(ravel-lib
   allocation.cpp
   array.cpp
   borrow.cpp
+  byte_map.cpp
   composer.cpp
   data.cpp
   diagnostics.cpp

@@ -13,11 +13,6 @@ struct Ends {
   HostCursor high;
 };
 
-std::vector<const Word *> words_of(const LayoutNode &node) {
-  const std::vector<Word *> words = const_cast<LayoutNode &>(node).words();
-  return {words.begin(), words.end()};
-}
-
 /// Nothing for an empty sequence.
 std::optional<Ends> ends_of_items(const Data &data, const LayoutNode &sequence, const HostCursor &at) {
   Ends ends{data.first(sequence, at), data.first(sequence, at)};
@@ -90,6 +85,8 @@ public:
   void walk(const LayoutNode &node, const HostCursor &at) const {
     if (!holds_any_[node.number] || (is_option(node.type) && !is_present(data_, node, at)))
       return;
+    if (guards_payload(node.type) && data_.scalar_at(node.presence(), at) == 0)
+      return;
     if (node.pointer)
       visit_(node, at);
     if (node.type.rank() == 0) {
@@ -124,6 +121,11 @@ Span items_of(const Data &data, const LayoutNode &container, const HostCursor &a
     return {};
   return {.begin = items->low.origin + items->low.item * container.element_bytes,
           .end = items->high.origin + (items->high.item + 1) * container.element_bytes};
+}
+
+std::vector<const Word *> words_of(const LayoutNode &node) {
+  const std::vector<Word *> words = const_cast<LayoutNode &>(node).words();
+  return {words.begin(), words.end()};
 }
 
 bool has_computed_words(const LayoutNode &node) {

@@ -33,6 +33,9 @@ void for_each_container(const Data &data, FunctionRef<void(const LayoutNode &, c
 /// What one of those points to.
 Span items_of(const Data &data, const LayoutNode &container, const HostCursor &at);
 
+/// All that describe a sequence.
+std::vector<const Word *> words_of(const LayoutNode &node);
+
 /// Whether it is a C++ container that is described by functions.
 bool has_computed_words(const LayoutNode &node);
 

@@ -115,7 +115,7 @@ private:
     append(key, target.sm * 256 + static_cast<int>(target.isa));
     // A layout's address is aligned, which leaves its low bits for flags.
     for (const Argument &argument : arguments)
-      append(key, address_of(&argument.layout_tree()) + argument.is_read_only() + 2 * argument.is_constant() +
+      append(key, address_of(&argument.layout_tree()) + (argument.is_constant() ? 2 : argument.is_read_only()) +
                       4 * is_device_array(argument));
     const std::size_t types_size = key.size();
     for (const Argument &argument : arguments)

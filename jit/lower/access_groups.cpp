@@ -16,6 +16,14 @@ bool has_constant_lanes(const Op &access, const Lanes &lanes) {
   return lanes.is_uniform(access.operands[0]) && lanes.spread(access.operands[1]) == Spread::linear;
 }
 
+bool is_contiguous(const Op &access, const Lanes &lanes) {
+  if (!has_constant_lanes(access, lanes))
+    return false;
+  std::int64_t next = 0;
+  return std::ranges::all_of(lanes.offsets(access.operands[1]),
+                             [&](std::int64_t at) { return at == std::exchange(next, next + size_of(access.type)); });
+}
+
 bool is_strided(const Op &access, const Lanes &lanes) {
   if (access.code == Code::atomic || !has_constant_lanes(access, lanes) || is_contiguous(access, lanes))
     return false;
@@ -39,12 +47,10 @@ bool must_keep_order(const Op &a, const Op &b) {
 
 } // namespace
 
-bool is_contiguous(const Op &access, const Lanes &lanes) {
-  if (!has_constant_lanes(access, lanes))
-    return false;
-  std::int64_t next = 0;
-  return std::ranges::all_of(lanes.offsets(access.operands[1]),
-                             [&](std::int64_t at) { return at == std::exchange(next, next + size_of(access.type)); });
+AccessForm form_of(const Op &access, const Lanes *lanes) {
+  if (!lanes || std::ranges::all_of(access.operands, [&](Id operand) { return lanes->is_uniform(operand); }))
+    return AccessForm::uniform;
+  return is_contiguous(access, *lanes) ? AccessForm::contiguous : AccessForm::scattered;
 }
 
 AccessGroups::AccessGroups(const Function &f, const Block &block, const Lanes *lanes) {

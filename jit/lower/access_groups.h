@@ -19,7 +19,13 @@ private:
   std::unordered_map<ir::Id, std::size_t> numbers_;
 };
 
-/// Whether the lanes of an access lie one right after another.
-bool is_contiguous(const ir::Op &access, const ir::Lanes &lanes);
+enum class AccessForm : std::uint8_t {
+  uniform,    ///< one scalar access serves all lanes
+  contiguous, ///< the lanes lie one right after another
+  scattered,  ///< a gather or scatter
+};
+
+/// How a read or write is done when it is not done with its group. `lanes` is null in scalar code.
+AccessForm form_of(const ir::Op &access, const ir::Lanes *lanes);
 
 } // namespace ravel::jit

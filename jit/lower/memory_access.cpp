@@ -5,8 +5,6 @@
 
 #include <llvm/Analysis/VectorUtils.h>
 
-#include <algorithm>
-
 namespace ravel::jit {
 namespace {
 
@@ -40,11 +38,12 @@ void Lowering::emit_access(Id id, const Op &op, const AccessGroups &groups) {
 }
 
 void Lowering::emit_read(Id id, const Op &op) {
-  const bool is_scalar = is_uniform(op.operands[0]) && is_uniform(op.operands[1]);
+  const AccessForm form = form_of(op, lanes_);
+  const bool is_scalar = form == AccessForm::uniform;
   llvm::Type *type = memory_type(op.type, is_scalar ? 1 : width());
   llvm::Value *idle = llvm::Constant::getNullValue(type);
   llvm::Instruction *loaded = nullptr;
-  if (!is_scalar && !is_contiguous(op, *lanes_)) {
+  if (form == AccessForm::scattered) {
     loaded = b_.CreateMaskedGather(type, address(op, true), alignment(op.type), mask_, idle);
   } else if (!is_scalar && mask_) {
     loaded = b_.CreateMaskedLoad(type, address(op, false), alignment(op.type), mask_, idle);
@@ -57,9 +56,10 @@ void Lowering::emit_read(Id id, const Op &op) {
 }
 
 void Lowering::emit_write(const Op &op) {
-  const bool is_scalar = std::ranges::all_of(op.operands, [&](Id operand) { return is_uniform(operand); });
+  const AccessForm form = form_of(op, lanes_);
+  const bool is_scalar = form == AccessForm::uniform;
   llvm::Value *stored = to_memory(value(op.operands[2], !is_scalar), op.type);
-  if (!is_scalar && !is_contiguous(op, *lanes_))
+  if (form == AccessForm::scattered)
     b_.CreateMaskedScatter(stored, address(op, true), alignment(op.type), mask_);
   else if (!is_scalar && mask_)
     b_.CreateMaskedStore(stored, address(op, false), alignment(op.type), mask_);
@@ -69,51 +69,42 @@ void Lowering::emit_write(const Op &op) {
 
 /// False, with nothing emitted, if gathers or scatters are the better way.
 bool Lowering::emit_group(const std::vector<Id> &members) {
-  const Op &first = f_[members.front()];
-  const int size = size_of(first.type);
-  const int per_register = std::min(width(), register_bytes(program_.target) / size);
-  const auto field_of = [&](Id member) { return (f_[member].value - first.value) / size; };
-  std::vector<std::int64_t> fields;
-  fields.reserve(members.size());
-  for (const Id member : members)
-    fields.push_back(field_of(member));
-  std::ranges::sort(fields);
-  fields.erase(std::unique(fields.begin(), fields.end()), fields.end());
-  const auto position_of = [&](Id member) {
-    return std::ranges::lower_bound(fields, field_of(member)) - fields.begin();
+  const auto plan_from = [&](int lane) {
+    return WidePlan(f_, members, *lanes_, register_bytes(program_.target), lane);
   };
-
-  llvm::IntegerType *element = b_.getIntNTy(8 * size);
+  const WidePlan plan = plan_from(0);
+  if (!plan.is_worthwhile())
+    return false;
+  const Op &first = f_[members.front()];
+  const int per_register = static_cast<int>(plan.lanes.size());
+  llvm::IntegerType *element = b_.getIntNTy(bits_of(first.type));
   llvm::Type *whole = llvm::FixedVectorType::get(element, width());
-  std::vector<std::vector<llvm::Value *>> loaded(fields.size());
+  std::vector<std::vector<llvm::Value *>> loaded(plan.fields.size());
   for (int lane = 0; lane < width(); lane += per_register) {
     const auto slice = [&](llvm::Value *all) {
       return per_register == width() ? all
                                      : b_.CreateShuffleVector(all, llvm::createSequentialMask(lane, per_register, 0));
     };
-    std::vector<std::int64_t> offsets(per_register);
-    for (int i = 0; i < per_register; ++i)
-      offsets[i] = lanes_->offsets(first.operands[1])[lane + i] / size;
-    WideAccess access(b_, element, address(first, false), fields, std::move(offsets), mask_ ? slice(mask_) : nullptr);
-    if (lane == 0 && !access.is_worthwhile())
-      return false;
+    WideAccess access(b_, element, address(first, false), lane == 0 ? plan : plan_from(lane),
+                      mask_ ? slice(mask_) : nullptr);
     std::vector<llvm::Value *> values =
-        first.code == Code::write ? std::vector<llvm::Value *>(fields.size()) : access.load();
+        first.code == Code::write ? std::vector<llvm::Value *>(plan.fields.size()) : access.load();
     if (first.code == Code::write) {
-      for (const Id member : members)
-        values[position_of(member)] =
-            slice(b_.CreateBitCast(to_memory(vector(f_[member].operands[2]), f_[member].type), whole));
+      for (std::size_t i = 0; i < members.size(); ++i) {
+        const Op &op = f_[members[i]];
+        values[plan.field_of_member[i]] = slice(b_.CreateBitCast(to_memory(vector(op.operands[2]), op.type), whole));
+      }
       access.store(values);
     }
-    for (std::size_t field = 0; field < fields.size(); ++field)
+    for (std::size_t field = 0; field < values.size(); ++field)
       loaded[field].push_back(values[field]);
   }
-  for (const Id member : members)
-    if (const Op &op = f_[member]; op.code != Code::write) {
-      const std::vector<llvm::Value *> &parts = loaded[position_of(member)];
-      llvm::Value *bits = parts.size() == 1 ? parts.front() : llvm::concatenateVectors(b_, parts);
-      values_[member] = from_memory(b_.CreateBitCast(bits, memory_type(op.type, width())), op.type);
-    }
+  for (std::size_t i = 0; i < members.size() && first.code != Code::write; ++i) {
+    const Scalar type = f_[members[i]].type;
+    const std::vector<llvm::Value *> &parts = loaded[plan.field_of_member[i]];
+    llvm::Value *bits = parts.size() == 1 ? parts.front() : llvm::concatenateVectors(b_, parts);
+    values_[members[i]] = from_memory(b_.CreateBitCast(bits, memory_type(type, width())), type);
+  }
   return true;
 }
 

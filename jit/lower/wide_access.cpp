@@ -5,25 +5,9 @@
 
 namespace ravel::jit {
 
-WideAccess::WideAccess(Builder &b, llvm::IntegerType *element, llvm::Value *base, std::vector<std::int64_t> fields,
-                       std::vector<std::int64_t> lanes, llvm::Value *mask)
-    : b_(b), type_(llvm::FixedVectorType::get(element, lanes.size())), base_(base), fields_(std::move(fields)),
-      lanes_(std::move(lanes)), mask_(mask) {
-  std::multimap<std::int64_t, Element> by_position;
-  for (int field = 0; field < std::ssize(fields_); ++field)
-    for (int lane = 0; lane < width(); ++lane)
-      by_position.emplace(fields_[field] + lanes_[lane], Element{field, lane});
-  for (const auto &[position, wanted] : by_position) {
-    // Neighbouring lanes may want one element, as in a stencil. Each then needs a mask bit of its own.
-    const auto has_room = [&](const Chunk &chunk) {
-      return position < chunk.start + width() && !chunk.elements[position - chunk.start];
-    };
-    auto chunk = std::ranges::find_if(chunks_, has_room);
-    if (chunk == chunks_.end())
-      chunk = chunks_.insert(chunk, {position, std::vector<std::optional<Element>>(width())});
-    chunk->elements[position - chunk->start] = wanted;
-  }
-}
+WideAccess::WideAccess(Builder &b, llvm::IntegerType *element, llvm::Value *base, WidePlan plan, llvm::Value *mask)
+    : b_(b), type_(llvm::FixedVectorType::get(element, plan.lanes.size())), base_(base),
+      fields_(std::move(plan.fields)), lanes_(std::move(plan.lanes)), mask_(mask), chunks_(std::move(plan.chunks)) {}
 
 WideAccess::Node WideAccess::node_of(Element element, int level) const {
   return {level, element.field >> level, element.lane / (width() >> level)};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "jit/lower/hooks.h"
+#include "jit/lower/wide_plan.h"
 
 namespace ravel::jit {
 
@@ -9,26 +10,15 @@ namespace ravel::jit {
 /// then four of a quarter, so fields share the work. No other byte is written, and idle lanes touch nothing.
 class WideAccess {
 public:
-  /// Field f of lane l is element `fields[f] + lanes[l]` from `base`. `fields` has no repeats. The mask may be null.
-  WideAccess(Builder &b, llvm::IntegerType *element, llvm::Value *base, std::vector<std::int64_t> fields,
-             std::vector<std::int64_t> lanes, llvm::Value *mask);
-
-  /// Not if the structs are so far apart that each register would hold one element.
-  bool is_worthwhile() const { return 2 * chunks_.size() <= fields_.size() * lanes_.size() || lanes_.size() <= 2; }
+  /// The mask may be null.
+  WideAccess(Builder &b, llvm::IntegerType *element, llvm::Value *base, WidePlan plan, llvm::Value *mask);
 
   std::vector<llvm::Value *> load();
   void store(const std::vector<llvm::Value *> &values);
 
 private:
-  struct Element {
-    int field;
-    int lane;
-  };
-  /// A register's worth of memory, and what is wanted of it.
-  struct Chunk {
-    std::int64_t start;
-    std::vector<std::optional<Element>> elements;
-  };
+  using Element = WidePlan::Element;
+  using Chunk = WidePlan::Chunk;
   struct Source {
     llvm::Value *vector = nullptr;
     int index = 0;

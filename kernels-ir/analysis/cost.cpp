@@ -43,8 +43,11 @@ public:
       if (lanes_.spread(id) == Spread::varying || (is_access(op) && !lanes_.is_uniform(op.operands[1])))
         note_size(op);
       // Some lanes idle while a divergent loop waits for the slowest.
+      const bool idles = op.is_loop() && lanes_.diverges(op);
+      if (idles)
+        obstacles.push_back(id);
       for (const Block &inner : op.blocks)
-        add(inner, repeats * (op.is_loop() ? assumed_steps : 1), op.is_loop() && lanes_.diverges(op) ? 2 : idling);
+        add(inner, repeats * (op.is_loop() ? assumed_steps : 1), idles ? 2 : idling);
     }
   }
 
@@ -54,6 +57,7 @@ public:
   int widest = 1;
   bool has_inner_loop = false;
   bool goes_lane_by_lane = false;
+  std::vector<Id> obstacles;
 
 private:
   double vector_cost(Id id, const Op &op) {
@@ -64,6 +68,7 @@ private:
         (op.code == Code::div || op.code == Code::rem) && is_integer(op.type) && !lanes_.is_uniform(id);
     if (is_scattered || divides || op.code == Code::atomic) {
       goes_lane_by_lane = true;
+      obstacles.push_back(id);
       return lanes_.width() * (divides || op.code == Code::atomic ? scalar_cost(op) + 3
                                : op.code == Code::write           ? scatter_cost
                                                                   : gather_cost);
@@ -95,18 +100,18 @@ Estimate estimate(const Function &f, const Op &loop, const Lanes &lanes, int reg
 
 } // namespace
 
-int choose_width(const Function &function, const Op &loop, int register_bytes, Vectorize wish) {
+WidthChoice choose_width(const Function &function, const Op &loop, int register_bytes, Vectorize wish) {
   if (wish == Vectorize::never)
-    return 1;
+    return {};
   const Lanes lanes(function, loop, register_bytes / 4);
   const Estimate cost = estimate(function, loop, lanes, register_bytes);
   if (wish == Vectorize::automatic && cost.vector > 0.9 * cost.scalar)
-    return 1;
+    return {1, cost.obstacles};
   // The narrowest data fills a register, as long as the widest needs no more than two.
   const int width = register_bytes / std::max(cost.narrowest, cost.widest / 2);
   // An inner loop waits on its own last step, so a second vector in flight is nearly free.
   const bool doubles = cost.has_inner_loop && !cost.goes_lane_by_lane && width * cost.widest <= register_bytes;
-  return std::min(doubles ? 2 * width : width, 64);
+  return {std::min(doubles ? 2 * width : width, 64), cost.obstacles};
 }
 
 std::optional<double> iteration_cost(const Function &function, const Op &loop) {

@@ -8,8 +8,14 @@
 
 namespace ravel::ir {
 
-/// The number of lanes for a parallel loop that holds no other, given vector registers of that size. 1 is scalar.
-int choose_width(const Function &function, const Op &loop, int register_bytes, Vectorize wish);
+struct WidthChoice {
+  int width = 1; ///< 1 is scalar
+  /// What counted against vectors: operations that they do a lane at a time, and loops in which some lanes idle.
+  std::vector<Id> obstacles{};
+};
+
+/// The number of lanes for a parallel loop that holds no other, given vector registers of that size.
+WidthChoice choose_width(const Function &function, const Op &loop, int register_bytes, Vectorize wish);
 
 /// For one iteration in scalar code, or nothing if inner loops make that depend on the data.
 std::optional<double> iteration_cost(const Function &function, const Op &loop);
