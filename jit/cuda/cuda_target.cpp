@@ -135,7 +135,10 @@ std::string generate_for_cuda(const Program &program, Output output) {
   const Architecture architecture = architecture_for(program.target.sm);
   const Machine machine{"nvptx64-nvidia-cuda", fmt::format("sm_{}", architecture.sm),
                         fmt::format("+ptx{}", architecture.ptx)};
-  return generate(program, CudaHooks(program), machine, output, inline_math_library);
+  std::string code = generate(program, CudaHooks(program), machine, output, inline_math_library);
+  // NVPTX takes the architecture from the command line alone, and ignores that of a function.
+  return output == Output::llvm_ir ? fmt::format("; llc -mcpu={} -mattr={}\n{}", machine.cpu, machine.features, code)
+                                   : code;
 }
 
 } // namespace ravel::jit

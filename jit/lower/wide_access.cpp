@@ -32,9 +32,13 @@ llvm::Value *WideAccess::gather(const std::vector<std::optional<Element>> &eleme
                                 llvm::function_ref<Source(Element)> source_of) {
   std::vector<Source> sources(width());
   std::vector<llvm::Value *> vectors;
-  for (int i = 0; i < width(); ++i)
-    if (elements[i] && std::ranges::count(vectors, (sources[i] = source_of(*elements[i])).vector) == 0)
+  for (int i = 0; i < width(); ++i) {
+    if (!elements[i])
+      continue;
+    sources[i] = source_of(*elements[i]);
+    if (std::ranges::count(vectors, sources[i].vector) == 0)
       vectors.push_back(sources[i].vector);
+  }
   if (vectors.size() == 1)
     vectors.push_back(llvm::PoisonValue::get(type_));
   llvm::Value *result = vectors.front();

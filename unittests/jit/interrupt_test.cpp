@@ -72,6 +72,17 @@ TEST(InterruptFlag, LeavesTheKernelUsableOnceCleared) {
   EXPECT_EQ(items, counting(100, 1));
 }
 
+TEST_F(CudaDevice, AnInterruptStopsTheLoopsAroundItsLaunches) {
+  std::atomic<bool> flag = true;
+  const Kernel kernel("steps", {"items", "n"}, [](Value items, Value n) { for_(n, [&](Value) { add_one(items); }); },
+                      {.interrupt = &flag});
+  std::vector<int> items = counting(9);
+  EXPECT_EQ(error_of([&] { kernel(cuda(), items, ages); }).fault(), Fault::interrupted);
+  flag = false;
+  kernel(cuda(), items, 2);
+  EXPECT_EQ(items, counting(9, 2));
+}
+
 TEST(InterruptFlag, DoesNotShowInTheTextOfTheCode) {
   const std::atomic<bool> flag = false;
   const Kernel plain("add_one", {"items"}, add_one);

@@ -110,6 +110,14 @@ TEST(Benchmarks, LeaveEveryKindOfBorrowedDataAlone) {
   EXPECT_THAT(fixed, Each(Each(0)));
 }
 
+TEST(Benchmarks, DoNotFollowThePayloadOfANullOption) {
+  std::vector<std::optional<std::vector<int>>> rows{counting(3), counting(99), counting(2)};
+  rows[1].reset();
+  const Kernel k("count", {"rows"}, [](Value all) { return all.size(); });
+  EXPECT_EQ(benchmark(briefly, k, cpu(), rows).count, 3);
+  EXPECT_THAT(draw_layout(rows), HasSubstr("20 bytes in 2 pieces"));
+}
+
 TEST(Benchmarks, DoNotRestoreWhatIsOnlyWritten) {
   std::vector<bool> dest(9);
   const std::vector<bool> src(9, true);
