@@ -85,8 +85,6 @@ public:
   void walk(const LayoutNode &node, const HostCursor &at) const {
     if (!holds_any_[node.number] || (is_option(node.type) && !is_present(data_, node, at)))
       return;
-    if (guards_payload(node.type) && data_.scalar_at(node.presence(), at) == 0)
-      return;
     if (node.pointer)
       visit_(node, at);
     if (node.type.rank() == 0) {
