@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(ravel VERSION 0.1.0 DESCRIPTION "A JIT kernel compiler for nested data" LANGUAGES C CXX)
 
+option(RAVEL_BUILD_COMMAND "Build the ravel command" ${PROJECT_IS_TOP_LEVEL})
 option(RAVEL_BUILD_TESTS "Build the tests and the PTX simulator" ${PROJECT_IS_TOP_LEVEL})
 option(RAVEL_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 
@@ -48,6 +49,9 @@ set_target_properties(ravel PROPERTIES
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map)
 include(cmake/install.cmake)
+if(RAVEL_BUILD_COMMAND)
+  add_subdirectory(tools)
+endif()
 
 if(RAVEL_BUILD_TESTS)
   find_package(GTest REQUIRED)
