@@ -1,3 +1,4 @@
+add_subdirectory(docs)
 add_subdirectory(internal)
 add_subdirectory(ptxsim)
 

@@ -1,0 +1,43 @@
+# The snippets in the documentation. run_snippets.cpp says how a page marks them.
+add_executable(run-snippets run_snippets.cpp)
+target_compile_options(run-snippets PRIVATE -O0)
+target_link_libraries(run-snippets PRIVATE ravel::ravel)
+add_dependencies(run-snippets ptxsim)
+
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/*.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+foreach(device cpu cuda)
+  add_test(NAME docs-${device} COMMAND run-snippets ${device} ${pages})
+endforeach()
+
+# Each `cpp` block of the page is a whole program, and must print the `output` block right below it.
+function(ravel_test_programs_of page)
+  set(path ${PROJECT_SOURCE_DIR}/docs/${page}.md)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  file(READ ${path} rest)
+  set(count 0)
+  while(rest MATCHES "\n```cpp\n([^`]*)```\n+```output\n([^`]*)```(.*)")
+    set(program "${CMAKE_MATCH_1}")
+    set(output "${CMAKE_MATCH_2}")
+    set(rest "${CMAKE_MATCH_3}")
+    math(EXPR count "${count} + 1")
+    set(name docs-${page}-${count})
+    file(CONFIGURE OUTPUT ${name}.cpp CONTENT "@program@" @ONLY)
+    file(CONFIGURE OUTPUT ${name}.txt CONTENT "@output@" @ONLY)
+    add_executable(${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+    target_compile_options(${name} PRIVATE -O0)
+    target_link_libraries(${name} PRIVATE ravel::ravel)
+    add_test(NAME ${name} COMMAND sh -c [["$0" >"$1.out" && diff -u "$1.txt" "$1.out"]] $<TARGET_FILE:${name}> ${name})
+  endwhile()
+
+  file(STRINGS ${path} fences REGEX "^```cpp")
+  list(LENGTH fences blocks)
+  if(NOT blocks EQUAL count)
+    message(SEND_ERROR "${path}: a cpp block has a backquote in it, or no output block below it")
+  endif()
+endfunction()
+
+ravel_test_programs_of(tutorial)
+ravel_test_programs_of(language)
+
+get_directory_property(tests TESTS)
+set_tests_properties(${tests} PROPERTIES ENVIRONMENT RAVEL_CUDA_DRIVER=$<TARGET_SONAME_FILE:ptxsim>)
