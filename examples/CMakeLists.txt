@@ -28,3 +28,14 @@ set_tests_properties(particles PROPERTIES
 set_tests_properties(particles-without-gpu PROPERTIES
   ENVIRONMENT RAVEL_CUDA_DRIVER=no-such-driver
   PASS_REGULAR_EXPRESSION [[No GPU: .*muon +at \(-0.90, 0.20, 1.30\) with energy 15.0.*bytes of PTX]])
+
+if(TARGET ravel-command)
+  add_test(NAME areas-sample WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+    COMMAND ./check-areas $<TARGET_FILE:ravel-command> data/islands.json data/islands.expected.json)
+  add_test(NAME areas-real-data WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMAND sh -c [[
+    data=${RAVEL_DATA_DIR:-../shared/data}
+    exec examples/check-areas "$0" "$data/countries.json" "$data/countries.expected.json"]] $<TARGET_FILE:ravel-command>)
+  set_tests_properties(areas-sample areas-real-data PROPERTIES
+    ENVIRONMENT RAVEL_CUDA_DRIVER=$<TARGET_SONAME_FILE:ptxsim>)
+  set_tests_properties(areas-real-data PROPERTIES SKIP_RETURN_CODE 77)
+endif()
