@@ -13,7 +13,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <unordered_map>
+#include <map>
 
 namespace ravel {
 
@@ -26,9 +26,13 @@ constexpr std::size_t most_signatures = 256;
 constexpr int changes_before_warning = 8;
 
 /// The target, then for each argument its layout and how it is passed, then the constants, then a capturing body's IR.
-using SignatureKey = std::pmr::string;
+using SignatureKey = std::pmr::vector<std::int64_t>;
 
-void append(SignatureKey &key, std::int64_t word) { key.append(reinterpret_cast<const char *>(&word), sizeof word); }
+void append_text(SignatureKey &key, const std::string &text) {
+  const std::size_t before = key.size();
+  key.resize(before + divide_up(std::ssize(text), 8));
+  std::memcpy(&key[before], text.data(), text.size());
+}
 
 constexpr std::string_view constant_prefix = "const ";
 
@@ -85,7 +89,7 @@ private:
 
   /// What the latest new signature was made from.
   struct Previous {
-    std::string types;
+    std::vector<std::int64_t> types;
     std::shared_ptr<Signature> signature;
   };
 
@@ -111,16 +115,16 @@ private:
   std::shared_ptr<Signature> signature_for(Target target, std::span<const Argument> arguments) {
     Scratch<512> scratch;
     SignatureKey key(&scratch);
-    key.reserve(8 * (1 + 2 * arguments.size()));
-    append(key, target.sm * 256 + static_cast<int>(target.isa));
+    key.reserve(1 + 2 * arguments.size());
+    key.push_back(target.sm * 256 + static_cast<int>(target.isa));
     // A layout's address is aligned, which leaves its low bits for flags.
     for (const Argument &argument : arguments)
-      append(key, address_of(&argument.layout_tree()) + (argument.is_constant() ? 2 : argument.is_read_only()) +
-                      4 * is_device_array(argument));
-    const std::size_t types_size = key.size();
+      key.push_back(address_of(&argument.layout_tree()) + (argument.is_constant() ? 2 : argument.is_read_only()) +
+                    4 * is_device_array(argument));
+    const auto types_size = std::ssize(key);
     for (const Argument &argument : arguments)
       if (argument.is_constant())
-        append(key, constant_word(argument));
+        key.push_back(constant_word(argument));
     if (std::shared_ptr<Signature> known = body.captures ? nullptr : find(key))
       return known;
 
@@ -129,23 +133,27 @@ private:
     std::optional<Function> traced;
     const auto trace = [&] { return tidy(trace_kernel(name, parameters, body, arguments, shared.options)); };
     if (body.captures)
-      key += print(traced.emplace(trace()));
+      append_text(key, print(traced.emplace(trace())));
     if (std::shared_ptr<Signature> known = find(key))
       return known;
     const auto signature = std::make_shared<Signature>(traced ? std::move(*traced) : trace(), arguments, target, shared,
                                                        previous_.signature.get());
     insert(key, signature);
-    note_change({std::string(key.substr(0, types_size)), signature});
+    note_change({{key.begin(), key.begin() + types_size}, signature});
     return signature;
   }
 
   std::shared_ptr<Signature> find(const SignatureKey &key) {
     const std::lock_guard lock(mutex_);
-    const auto found = signatures_.find(key);
-    if (found == signatures_.end())
-      return nullptr;
-    found->second.last_use = ++clock_;
-    return found->second.signature;
+    // Most launches repeat the last one.
+    if (!latest_ || latest_->first != key) {
+      const auto found = signatures_.find(key);
+      if (found == signatures_.end())
+        return nullptr;
+      latest_ = &*found;
+      latest_->second.last_use = ++clock_;
+    }
+    return latest_->second.signature;
   }
 
   void insert(const SignatureKey &key, const std::shared_ptr<Signature> &signature) {
@@ -153,7 +161,7 @@ private:
     if (signatures_.size() == most_signatures)
       signatures_.erase(
           std::ranges::min_element(signatures_, {}, [](const auto &entry) { return entry.second.last_use; }));
-    signatures_.emplace(key, Entry{signature, ++clock_});
+    latest_ = &*signatures_.emplace(key, Entry{signature, ++clock_}).first;
   }
 
   /// New types are what a kernel is for. New code for the same types, again and again, is usually a mistake.
@@ -175,7 +183,8 @@ private:
   const bool settles_constants_;
 
   std::mutex mutex_;
-  std::unordered_map<SignatureKey, Entry> signatures_;
+  std::map<SignatureKey, Entry> signatures_;
+  std::pair<const SignatureKey, Entry> *latest_ = nullptr;
   std::uint64_t clock_ = 0;
 
   std::recursive_mutex tracing_;

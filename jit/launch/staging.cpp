@@ -31,8 +31,8 @@ bool may_alias_staged(const Usage &usage, int argument, std::span<const Argument
 } // namespace
 
 bool is_device_array(const Argument &argument) {
-  return argument.array() && std::ranges::any_of(argument.array()->buffers,
-                                                 [](const Buffer &buffer) { return buffer.space != &host_memory(); });
+  const ArrayData *array = argument.array();
+  return array && std::ranges::count(array->buffers, &host_memory(), &Buffer::space) != std::ssize(array->buffers);
 }
 
 StagingPlans plan_staging(const Usage &usage, std::span<const Argument> arguments, Target target) {
