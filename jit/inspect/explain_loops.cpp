@@ -43,7 +43,7 @@ public:
         visit_serial(op, context);
       else if (op.can_fail())
         note_check(op, context);
-      else if (op.code >= Code::read && op.code <= Code::atomic)
+      else if (op.is_access())
         tables.accesses.add_once({line_of(op), verb(op), subject(op), manner(op, groups.group_of(id), context)});
       else
         for (const Block &inner : op.blocks)
@@ -209,9 +209,9 @@ private:
     const std::string what = op.code == Code::check_index     ? "an index into " + subject(op)
                              : op.code == Code::check_length  ? "the length of " + subject(op)
                              : op.code == Code::check_divisor ? "a divisor"
-                             : op.code == Code::assertion     ? "an assertion"
-                             : op.path.node                   ? subject(op)
-                                                              : std::string(info(op.code).name);
+                             : op.code == Code::check_fit
+                                 ? "that a number fits in " + std::string(name_of(static_cast<Scalar>(op.value)))
+                                 : "an assertion";
     tables.checks.add_once({line_of(op), what, context.depth > 0 ? "in each iteration" : "once"});
     if (op.code == Code::check_index && context.depth > 0)
       slow(op, what + " is checked in each iteration",

@@ -22,7 +22,7 @@ void Lowering::emit_block(const Block &block) {
     const Op &op = f_[block[i]];
     if (i % longest_block == longest_block - 1)
       continue_at(new_block());
-    if (op.code >= Code::read && op.code <= Code::atomic)
+    if (op.is_access())
       emit_access(block[i], op, groups);
     else
       emit(block[i], op);

@@ -11,8 +11,6 @@ constexpr double gather_cost = 3;
 constexpr double scatter_cost = 5;
 constexpr double atomic_cost = 30;
 
-bool is_access(const Op &op) { return op.code >= Code::read && op.code <= Code::atomic; }
-
 double scalar_cost(const Op &op) {
   switch (op.code) {
   case Code::constant:
@@ -40,7 +38,7 @@ public:
       scalar += repeats * scalar_cost(op) * lanes_.width();
       vector += repeats * idling * vector_cost(id, op);
       has_inner_loop |= op.is_loop();
-      if (lanes_.spread(id) == Spread::varying || (is_access(op) && !lanes_.is_uniform(op.operands[1])))
+      if (lanes_.spread(id) == Spread::varying || (op.is_access() && !lanes_.is_uniform(op.operands[1])))
         note_size(op);
       // Some lanes idle while a divergent loop waits for the slowest.
       const bool idles = op.is_loop() && lanes_.diverges(op);
@@ -63,7 +61,7 @@ private:
   double vector_cost(Id id, const Op &op) {
     const double registers = std::max(1, lanes_.width() * size_of(op.type) / register_bytes_);
     const bool is_scattered =
-        is_access(op) && (lanes_.spread(op.operands[1]) == Spread::varying || !lanes_.is_uniform(op.operands[0]));
+        op.is_access() && (lanes_.spread(op.operands[1]) == Spread::varying || !lanes_.is_uniform(op.operands[0]));
     const bool divides =
         (op.code == Code::div || op.code == Code::rem) && is_integer(op.type) && !lanes_.is_uniform(id);
     if (is_scattered || divides || op.code == Code::atomic) {
@@ -73,13 +71,13 @@ private:
                                : op.code == Code::write           ? scatter_cost
                                                                   : gather_cost);
     }
-    if (is_access(op) && !lanes_.is_uniform(op.operands[1]))
+    if (op.is_access() && !lanes_.is_uniform(op.operands[1]))
       return registers * (lanes_.offsets(op.operands[1])[1] == size_of(op.type) ? 1 : 4);
     return scalar_cost(op) * (lanes_.spread(id) == Spread::varying ? registers : 1);
   }
 
   void note_size(const Op &op) {
-    if (op.type == Scalar::boolean && !is_access(op))
+    if (op.type == Scalar::boolean && !op.is_access())
       return;
     widest = std::max(widest, size_of(op.type));
     narrowest = std::min(narrowest, size_of(op.type));

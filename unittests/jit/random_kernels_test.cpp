@@ -113,6 +113,17 @@ private:
     place = cast(place.type(), value);
   }
 
+  /// Reads and writes of neighbouring fields with nothing between them, which are grouped into wide accesses.
+  void shuffle_fields() {
+    const auto field = [&] {
+      return below(2) == 0 ? out_[own()][any_of(std::array{"a", "b", "f"})] : out_[own()]["v"][below(3)];
+    };
+    for (int count = 2 + below(5); count > 0; --count) {
+      const Place target = field();
+      target = cast(target.type(), below(3) == 0 ? Value(below(9)) : field() + 1);
+    }
+  }
+
   void loop(const Range &range, int depth) {
     for_(range, [&](Value k) {
       indices_.push_back(k);
@@ -125,7 +136,7 @@ private:
     switch (below(depth > 0 ? 13 : 7)) {
     case 0:
     case 1: variables_.emplace_back(number(below(3))); return;
-    case 2: return store(number(2));
+    case 2: return below(2) == 0 ? store(number(2)) : shuffle_fields();
     case 3: {
       const Value bin = mod(integer(1), counts_.size());
       return counts_[bin] += integer(0);
