@@ -9,10 +9,9 @@
 
 namespace ravel::jit {
 
-Program::Program(Function specialized, std::vector<Type> argument_types, Target for_target, const Options &with,
-                 std::shared_ptr<const void> source)
-    : keep_alive(std::move(source)), function(std::move(specialized)), types(std::move(argument_types)),
-      target(for_target), options(with), schedule(function) {
+Program::Program(Function specialized, std::vector<Type> argument_types, Target for_target, const Options &with)
+    : function(std::move(specialized)), types(std::move(argument_types)), target(for_target), options(with),
+      schedule(function) {
   function.walk([&](Id id, const Op &op) {
     if (op.code != Code::parallel)
       return;

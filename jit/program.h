@@ -39,12 +39,10 @@ struct LoopShape {
 };
 
 struct Program {
-  Program(Function specialized, std::vector<Type> argument_types, Target for_target, const Options &with,
-          std::shared_ptr<const void> source = {});
+  Program(Function specialized, std::vector<Type> argument_types, Target for_target, const Options &with);
   Program(const Program &) = delete;
   Program &operator=(const Program &) = delete;
 
-  const std::shared_ptr<const void> keep_alive; ///< what the locations of its operations point into
   const Function function;
   const std::vector<Type> types;
   const Target target;

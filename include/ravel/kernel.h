@@ -30,8 +30,6 @@ struct KernelBody {
   std::function<std::optional<Value>(Values)> trace;
   bool captures;
   Location where;
-  /// What its locations point into. Compiled code holds it, since that may outlive the kernel.
-  std::shared_ptr<const void> keep_alive{};
 };
 
 template <class... T>

@@ -39,7 +39,7 @@ public:
       const Op &op = f_[id];
       if (op.code == Code::parallel)
         visit_parallel(id, op, context);
-      else if (op.is_loop())
+      else if (op.repeats())
         visit_serial(op, context);
       else if (op.can_fail())
         note_check(op, context);
@@ -106,7 +106,7 @@ private:
     }
     if (op.code == Code::atomic)
       return "atomic updates";
-    if (op.is_loop()) {
+    if (op.repeats()) {
       if (!has_vectors)
         note_divergence(op);
       return "loops of uneven length";

@@ -50,7 +50,7 @@ public:
   KernelCache(std::string kernel_name, std::vector<std::string> declared_parameters, KernelBody kernel_body,
               const Options &options)
       : name(std::move(kernel_name)), declared(std::move(declared_parameters)), parameters(names_of(declared)),
-        body(std::move(kernel_body)), shared{options, body.keep_alive},
+        body(std::move(kernel_body)), shared{options},
         settles_constants_(!options.bake_constants || declared != parameters) {}
 
   /// Calls `use(signature, arguments)` with the constants settled, and names this kernel and its arguments in any

@@ -260,7 +260,7 @@ std::shared_ptr<const Variant> Signature::compile(const Call &call) const {
 
   const auto program = std::make_shared<const Program>(
       ir::specialize(analysis_.function, analysis_.assumptions(call.answers), placement, target_, owner_.options),
-      types_, target_, owner_.options, owner_.keep_alive);
+      types_, target_, owner_.options);
   return std::make_shared<Variant>(Variant{traced_, program,
                                            target_.is_gpu() ? compile_for_cuda(program) : compile_for_cpu(program),
                                            variants_.empty() ? causes_ : differences_from(variants_.back(), call)});

@@ -21,7 +21,6 @@ public:
   /// What all signatures of a kernel share.
   struct Owner {
     const Options options;
-    const std::shared_ptr<const void> keep_alive;
     std::atomic<std::size_t> compilations = 0;
   };
 

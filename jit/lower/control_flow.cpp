@@ -143,7 +143,7 @@ void Lowering::emit_exit(const Op &op) {
   llvm::Value *staying = b_.CreateNot(current_mask());
   for (const OpenLoop &loop : left) {
     b_.CreateStore(b_.CreateAnd(load(loop.active), staying), loop.active);
-    if (op.code == Code::break_ || &loop != &left.front())
+    if (loop.alive && (op.code == Code::break_ || &loop != &left.front()))
       b_.CreateStore(b_.CreateAnd(load(loop.alive), staying), loop.alive);
   }
 }
@@ -168,7 +168,8 @@ void Lowering::poll_interrupt() {
 
 void Lowering::emit_iteration(const Op &loop) {
   poll_interrupt();
-  OpenLoop open{&loop, new_block(), nullptr};
+  llvm::BasicBlock *end = new_block();
+  OpenLoop open{&loop, end, end};
   if (lanes_ && lanes_->diverges(loop)) {
     open.active = local(type_of(Scalar::boolean, width()));
     b_.CreateStore(current_mask(), open.active);

@@ -75,6 +75,7 @@ void Lowering::emit(Id id, const Op &op) {
   case Code::if_: return emit_if(op);
   case Code::for_:
   case Code::loop: return emit_loop(op);
+  case Code::scope: return emit_iteration(op);
   case Code::parallel: return emit_inner_parallel(id, op);
   case Code::break_:
   case Code::continue_: return emit_exit(op);

@@ -78,6 +78,7 @@ private:
   void emit_if(const Op &op);
   void emit_loop(const Op &op);
   void emit_exit(const Op &op);
+  /// One run of the body of a parallel loop or a scope.
   void emit_iteration(const Op &loop);
   /// Leaves as after a failed check if the target has an interrupt flag and it is set.
   void poll_interrupt();

@@ -37,15 +37,15 @@ public:
       const Op &op = f_[id];
       scalar += repeats * scalar_cost(op) * lanes_.width();
       vector += repeats * idling * vector_cost(id, op);
-      has_inner_loop |= op.is_loop();
+      has_inner_loop |= op.repeats();
       if (lanes_.spread(id) == Spread::varying || (op.is_access() && !lanes_.is_uniform(op.operands[1])))
         note_size(op);
       // Some lanes idle while a divergent loop waits for the slowest.
-      const bool idles = op.is_loop() && lanes_.diverges(op);
+      const bool idles = op.repeats() && lanes_.diverges(op);
       if (idles)
         obstacles.push_back(id);
       for (const Block &inner : op.blocks)
-        add(inner, repeats * (op.is_loop() ? assumed_steps : 1), idles ? 2 : idling);
+        add(inner, repeats * (op.repeats() ? assumed_steps : 1), idles ? 2 : idling);
     }
   }
 

@@ -34,7 +34,7 @@ std::optional<Value> Returns::run(Location where, FunctionRef<void(Returns &)> b
     t.out.splice(draft);
     return returns.gives_value() ? std::optional(t.value(std::move(returns.values_.front()))) : std::nullopt;
   }
-  t.emit({.code = Code::loop, .blocks = {std::move(draft.ops)}});
+  t.emit({.code = Code::scope, .blocks = {std::move(draft.ops)}});
   std::optional<Value> result;
   for (std::int64_t number = 0; number < std::ssize(returns.values_); ++number) {
     const Value value = t.value(fetch(t, returns.values_[number]));

@@ -4,7 +4,7 @@
 
 namespace ravel::ir {
 
-/// The early returns of one inlined function. Its body becomes a loop that each return breaks out of,
+/// The early returns of one inlined function. Its body becomes a scope that each return breaks out of,
 /// unless its only return is certain to be reached.
 class Returns {
 public:

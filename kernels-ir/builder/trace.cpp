@@ -149,7 +149,7 @@ Emitter::Draft Trace::body_of(Enclosing inner, Statements fill) {
 
 Emitter::Draft Trace::function_body(Statements fill) {
   ++function_depth_;
-  Emitter::Draft draft = body_of({Code::loop}, fill);
+  Emitter::Draft draft = body_of({Code::scope}, fill);
   --function_depth_;
   return draft;
 }

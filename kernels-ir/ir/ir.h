@@ -86,7 +86,9 @@ struct Op {
   bool commutative = false; ///< of a reduction
 
   Nature nature() const { return info(code).nature; }
-  bool is_loop() const { return code == Code::for_ || code == Code::loop || code == Code::parallel; }
+  bool repeats() const { return code == Code::for_ || code == Code::loop || code == Code::parallel; }
+  /// What a break_ or continue_ counts.
+  bool is_loop() const { return repeats() || code == Code::scope; }
   bool is_access() const { return code >= Code::read && code <= Code::atomic; }
   bool can_fail() const { return nature() == Nature::check || code == Code::assertion; }
 

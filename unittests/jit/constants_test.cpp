@@ -71,15 +71,13 @@ TEST(Check, ThrowsWhatALaunchWould) {
                  error_of([&] { kernel.launch(cpu(), call); }).what());
 }
 
-TEST(KernelBody, IsKeptAliveByASpecialization) {
-  auto source = std::make_shared<int>();
-  const std::weak_ptr<int> watched = source;
-  const auto trace = [](detail::Values) { return std::optional<Value>(); };
-  std::optional<Specialization> code =
-      Kernel("empty", {}, detail::KernelBody{trace, false, {}, std::move(source)}, Options{}).specialize(Target::cpu());
-  EXPECT_FALSE(watched.expired());
-  code.reset();
-  EXPECT_TRUE(watched.expired());
+TEST_F(CudaDevice, ALateFailureStillShowsTheSourceOfAKernelThatIsGone) {
+  const std::string text = "kernel poke(a, const at) { a[at] = 1 }";
+  Array items = zeros(cuda(), Scalar::i32, {4});
+  Module(text, "poke.rvl").kernel("poke")(cuda(), items, 9);
+  const Diagnostic failure = error_of([] { cuda().wait(); }).diagnostics().front();
+  EXPECT_EQ(failure.file, "poke.rvl");
+  EXPECT_EQ(failure.source_line, text);
 }
 
 } // namespace

@@ -10,7 +10,7 @@ using enum Scalar;
 constexpr Scalar all_scalars[] = {boolean, i8, i16, i32, i64, u8, u16, u32, u64, f32, f64};
 
 /// A value that is not known while tracing.
-Value some(Type type) { return Var(zero(type)); }
+Value sample(Type type) { return Var(zero(type)); }
 
 /// The type of an expression, or "-" if it is a type error.
 std::string outcome(const std::function<Value()> &expression) {
@@ -48,7 +48,7 @@ TEST(TypeRules, TheWiderTypeWinsAndNothingIsPromotedToInt) {
       "f32 f32 f32 f32 f32 f32 f32 f32 f32 f32 f64", // f32
       "f64 f64 f64 f64 f64 f64 f64 f64 f64 f64 f64", // f64
   };
-  EXPECT_EQ(table_of([](Scalar a, Scalar b) { return some(a) + some(b); }), expected);
+  EXPECT_EQ(table_of([](Scalar a, Scalar b) { return sample(a) + sample(b); }), expected);
 }
 
 TEST(TypeRules, OnlyWideningAndIntegerToFloatAreStoredWithoutACast) {
@@ -65,33 +65,33 @@ TEST(TypeRules, OnlyWideningAndIntegerToFloatAreStoredWithoutACast) {
       "- - - - - - - - - f32 f64",                  // f32
       "- - - - - - - - - - f64",                    // f64
   };
-  EXPECT_EQ(table_of([](Scalar from, Scalar to) { return Value(Var(to, some(from))); }), expected);
+  EXPECT_EQ(table_of([](Scalar from, Scalar to) { return Value(Var(to, sample(from))); }), expected);
 }
 
 #define EXPECT_TYPE(expression, type) EXPECT_EQ(outcome([&] { return Value(expression); }), type)
 
 TEST(TypeRules, LiteralsTakeTheTypeOfWhatTheyMeet) {
   run([] {
-    EXPECT_TYPE(some(u8) + 1, "u8");
-    EXPECT_TYPE(some(i8) * -Value(128), "i8");
-    EXPECT_TYPE(some(f32) * 0.1, "f32");
-    EXPECT_TYPE(some(f32) * -(Value(1) + 0.1), "f32");
-    EXPECT_TYPE(some(i32) * 0.5f, "f64");
-    EXPECT_TYPE(some(u64) + UINT64_MAX, "u64");
-    EXPECT_TYPE(some(u8) + select(some(boolean), 1, 2), "u8");
-    EXPECT_TYPE(tuple({some(u8), some(f32)}) + tuple({1, 0.5}), "(u8, f32)");
-    EXPECT_TYPE(record({{"x", some(i16)}}) + record({{"x", -1}}), "{x: i16}");
-    EXPECT_TYPE(fixed_array({1, some(u8)})[0], "u8");
-    EXPECT_TYPE(sqrt(some(i32)), "f64");
-    EXPECT_TYPE(pow(some(f32), some(i64)), "f32");
-    EXPECT_TYPE(some(u8) << some(i64), "u8");
+    EXPECT_TYPE(sample(u8) + 1, "u8");
+    EXPECT_TYPE(sample(i8) * -Value(128), "i8");
+    EXPECT_TYPE(sample(f32) * 0.1, "f32");
+    EXPECT_TYPE(sample(f32) * -(Value(1) + 0.1), "f32");
+    EXPECT_TYPE(sample(i32) * 0.5f, "f64");
+    EXPECT_TYPE(sample(u64) + UINT64_MAX, "u64");
+    EXPECT_TYPE(sample(u8) + select(sample(boolean), 1, 2), "u8");
+    EXPECT_TYPE(tuple({sample(u8), sample(f32)}) + tuple({1, 0.5}), "(u8, f32)");
+    EXPECT_TYPE(record({{"x", sample(i16)}}) + record({{"x", -1}}), "{x: i16}");
+    EXPECT_TYPE(fixed_array({1, sample(u8)})[0], "u8");
+    EXPECT_TYPE(sqrt(sample(i32)), "f64");
+    EXPECT_TYPE(pow(sample(f32), sample(i64)), "f32");
+    EXPECT_TYPE(sample(u8) << sample(i64), "u8");
   });
 }
 
 TEST(TypeRules, AVarStartedFromANumberHasItsCppType) {
   run([] {
-    EXPECT_TYPE(Var(1) + some(u8), "i32");
-    EXPECT_TYPE(Var(0.5) + some(f32), "f64");
+    EXPECT_TYPE(Var(1) + sample(u8), "i32");
+    EXPECT_TYPE(Var(0.5) + sample(f32), "f64");
     EXPECT_TYPE(Var(0.5f), "f32");
     EXPECT_TYPE(Var(std::uint16_t{1}), "u16");
     EXPECT_TYPE(Var(tuple({1, 2.0f, true})), "(i32, f32, bool)");
@@ -99,15 +99,15 @@ TEST(TypeRules, AVarStartedFromANumberHasItsCppType) {
 }
 
 TEST(TypeRules, AnIntegerLiteralThatDoesNotFitIsRefused) {
-  EXPECT_THAT(refusal([] { some(u8) + 256; }), Reports(Fault::type, "256 does not fit in u8"));
+  EXPECT_THAT(refusal([] { sample(u8) + 256; }), Reports(Fault::type, "256 does not fit in u8"));
   run([] {
-    const auto inner = [] { return select(some(boolean), 1, 300); };
-    EXPECT_TYPE(some(u32) + -1, "-");
-    EXPECT_TYPE(some(i64) + UINT64_MAX, "-");
+    const auto inner = [] { return select(sample(boolean), 1, 300); };
+    EXPECT_TYPE(sample(u32) + -1, "-");
+    EXPECT_TYPE(sample(i64) + UINT64_MAX, "-");
     EXPECT_TYPE(Var(i8, 128), "-");
-    EXPECT_TYPE(some(u8) + inner(), "-");
-    EXPECT_TYPE(some(u8) + if_(some(boolean), inner, [] { return 2; }), "-");
-    EXPECT_TYPE(some(u8) + fixed_array({300, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11})[some(i32)], "-");
+    EXPECT_TYPE(sample(u8) + inner(), "-");
+    EXPECT_TYPE(sample(u8) + if_(sample(boolean), inner, [] { return 2; }), "-");
+    EXPECT_TYPE(sample(u8) + fixed_array({300, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11})[sample(i32)], "-");
   });
 }
 
@@ -132,23 +132,23 @@ TEST(TypeRules, ACompoundAssignmentDoesNotNarrow) {
 
 TEST(TypeRules, ConditionsAreBool) {
   const auto not_bool = Reports(Fault::type, "must be bool");
-  EXPECT_THAT(refusal([] { if_(some(i32), [] {}); }), not_bool);
+  EXPECT_THAT(refusal([] { if_(sample(i32), [] {}); }), not_bool);
   EXPECT_THAT(refusal([] { while_([] { return 1; }, [] { break_(); }); }), not_bool);
-  EXPECT_THAT(refusal([] { select(some(f32), 1, 2); }), not_bool);
-  EXPECT_THAT(refusal([] { assert_(!some(u8)); }), not_bool);
-  EXPECT_THAT(refusal([] { and_then(some(boolean), [] { return some(i32); }); }), not_bool);
-  EXPECT_THAT(refusal([] { or_else(some(boolean), [] { return some(i32); }); }), not_bool);
+  EXPECT_THAT(refusal([] { select(sample(f32), 1, 2); }), not_bool);
+  EXPECT_THAT(refusal([] { assert_(!sample(u8)); }), not_bool);
+  EXPECT_THAT(refusal([] { and_then(sample(boolean), [] { return sample(i32); }); }), not_bool);
+  EXPECT_THAT(refusal([] { or_else(sample(boolean), [] { return sample(i32); }); }), not_bool);
 }
 
 TEST(TypeRules, OperandsMustSuitTheOperation) {
   run([] {
-    EXPECT_TYPE(some(f32) & 1, "-");
-    EXPECT_TYPE(~some(f32), "-");
-    EXPECT_TYPE(some(i32) << 1.0, "-");
-    EXPECT_TYPE(-some(boolean), "-");
+    EXPECT_TYPE(sample(f32) & 1, "-");
+    EXPECT_TYPE(~sample(f32), "-");
+    EXPECT_TYPE(sample(i32) << 1.0, "-");
+    EXPECT_TYPE(-sample(boolean), "-");
     EXPECT_TYPE(fixed_array({1, 2})[0.0], "-");
-    EXPECT_TYPE(tuple({1, 2})[some(i32)], "-");
-    EXPECT_TYPE(some(i32)[0], "-");
+    EXPECT_TYPE(tuple({1, 2})[sample(i32)], "-");
+    EXPECT_TYPE(sample(i32)[0], "-");
     EXPECT_TYPE(tuple({1, 2}) + tuple({1, 2, 3}), "-");
   });
   EXPECT_THAT(refusal([] { record({{"x", 1}}) + record({{"y", 1}}); }), Reports(Fault::unknown_field, "'x'"));
