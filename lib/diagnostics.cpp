@@ -1,6 +1,7 @@
 #include "lib/diagnostics.h"
 
 #include "lib/paths.h"
+#include "lib/type_node.h"
 
 #include <ravel/argument.h>
 
@@ -76,7 +77,7 @@ Diagnostic located(Diagnostic diagnostic, Location where) {
 }
 
 Diagnostic not_a_bitstype(Type leaf, std::string path) {
-  const std::string name = leaf.text();
+  const std::string &name = leaf.node().name;
   const auto mentions = [&](std::string_view word) { return leaf.reason().find(word) != std::string::npos; };
   const char *instead = "keep what the kernel needs in a bitstype field beside it";
   if (name.find("string") != std::string::npos)

@@ -19,7 +19,7 @@ bool have_one_form(Type a, Type b) {
     return a.length() == b.length();
   // Each shared library has its own functions for a standard type, but it is the same type in all of them.
   if (a.kind() == Kind::opaque)
-    return a == b || (a.text() == b.text() && a.text().starts_with("std::string"));
+    return a == b || (a.node().name == b.node().name && a.node().name.starts_with("std::string"));
   return a.kind() == Kind::scalar ? a == b : a.fields().size() == b.fields().size();
 }
 

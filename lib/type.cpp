@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <mutex>
 #include <unordered_map>
 
@@ -80,10 +81,22 @@ void expect(Type type, bool holds, std::string_view wanted) {
     fail(Fault::type, fmt::format("{} is not {}", type.text(), wanted));
 }
 
+/// In quotes unless it is a name in the kernel language, so that a type's text reads back.
+std::string key_text(const std::string &name) {
+  const auto is_digit = [](char byte) { return byte >= '0' && byte <= '9'; };
+  const auto is_name_byte = [&](char byte) {
+    return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') || is_digit(byte) || byte == '_' ||
+           (byte & 0x80) != 0;
+  };
+  const bool is_name = !name.empty() && !is_digit(name.front()) && std::ranges::all_of(name, is_name_byte);
+  return is_name ? name : fmt::format("{:?}", name);
+}
+
 std::string members_text(const TypeNode &node) {
   std::string text;
   for (const Field &field : node.fields)
-    text += (text.empty() ? "" : ", ") + (node.kind == Kind::record ? field.name + ": " : "") + field.type.text();
+    text +=
+        (text.empty() ? "" : ", ") + (node.kind == Kind::record ? key_text(field.name) + ": " : "") + field.type.text();
   return text;
 }
 
@@ -166,7 +179,8 @@ std::string Type::text() const {
   case Kind::option: return fmt::format("option<{}>", fields().back().type.text());
   case Kind::opaque: break;
   }
-  return node_->name;
+  // By name, since each shared library has its own `Type` for `std::string`.
+  return node_->name == string().node_->name ? "string" : node_->name;
 }
 
 } // namespace ravel

@@ -28,7 +28,7 @@ TEST_F(JsonLoad, LargeIntegersKeepTheirDigitsOrAreRefused) {
 
 TEST_F(JsonLoad, KeysComeInAnyOrderAndMayBeMissing) {
   EXPECT_EQ(shown(load(json(R"([{"a": 1, "ab": true}, {"c": "x", "ab": false, "\u0061": 2}, {"a": 3}])"))),
-            "{a: i64, ab: option<bool>, c: option<std::string>} "
+            "{a: i64, ab: option<bool>, c: option<string>} "
             R"([{"a":1,"ab":true,"c":null},{"a":2,"ab":false,"c":"x"},{"a":3,"ab":null,"c":null}])");
 }
 
@@ -39,7 +39,7 @@ TEST_F(JsonLoad, AKeyThatNeedsEscapesIsNotMistakenForTheTextAroundAnother) {
 
 TEST_F(JsonLoad, ANullObjectDoesNotMakeItsFieldsOptions) {
   EXPECT_EQ(shown(load(json(R"([null, {"a": [1], "s": "x"}, null, {"a": [2, 3], "s": "y"}])"))),
-            R"(option<{a: list<i64>, s: std::string}> [null,{"a":[1],"s":"x"},null,{"a":[2,3],"s":"y"}])");
+            R"(option<{a: list<i64>, s: string}> [null,{"a":[1],"s":"x"},null,{"a":[2,3],"s":"y"}])");
 }
 
 TEST_F(JsonLoad, AColumnWithoutValuesIsF64) {
