@@ -35,7 +35,7 @@ std::size_t Emitter::Hash::operator()(Id id) const {
   const Op &op = (*f)[id];
   std::uint64_t hash = static_cast<std::uint64_t>(op.value) * 31 + static_cast<int>(op.code);
   if (op.nature() != Nature::check)
-    hash += address_of(op.path.node);
+    hash += address_of(op.path.node) + op.path.argument * std::uint64_t{0x9e3779b1};
   for (const Id operand : op.operands)
     hash = hash * 0x9e3779b97f4a7c15 + operand;
   return hash;
