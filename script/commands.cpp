@@ -36,10 +36,7 @@ Interpreter::Flow Interpreter::command(const Statement &command) {
   } else if (name == "vars") {
     write(listing());
   } else if (name == "type") {
-    const bool names_type = operand->kind == Expression::Kind::name && !find_variable(operand->text) &&
-                            definitions_->find_type(operand->text);
-    const Type type =
-        names_type || operand->kind == Expression::Kind::generic ? type_of(*operand) : refer(*operand).type();
+    const Type type = type_in(*operand);
     // A record that has a name is spelled out.
     write(type.kind() == Kind::record ? Type::record({type.fields().begin(), type.fields().end()}).text()
                                       : type.text());

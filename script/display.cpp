@@ -155,7 +155,7 @@ std::string display(const Datum &value, int width) {
   }
   if (!value.array)
     return line;
-  const std::string heading =
+  std::string heading =
       fmt::format("{} of {}", cut(value.type.text(), width - 12), fmt::join(value.array->shape(), " x "));
   if (length_of(value) == 0)
     return heading;

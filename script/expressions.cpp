@@ -1,10 +1,13 @@
 #include "script/interpreter.h"
 
+#include "kernels-ir/language/builtins.h"
+
 #include <ravel/language.h>
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace ravel::script {
 namespace {
@@ -47,11 +50,26 @@ bool is_chain_of(const Expression &e, const std::vector<const Expression *> &ope
   return std::ranges::all_of(e.parts, [&](const Expression &part) { return is_chain_of(part, operands); });
 }
 
+std::string called_at(Location at) { return fmt::format(", called at {}:{}:{}", at.file, at.line, at.column); }
+
+void for_each_expression(const language::Statements &block, FunctionRef<void(const Expression &)> visit) {
+  for (const Statement &statement : block) {
+    std::ranges::for_each(statement.parts, visit);
+    for_each_expression(statement.body, visit);
+  }
+}
+
+/// Any other fn is inlined into a formula, where a script's variables are never constants.
+bool is_launched(const language::Definition *callee) {
+  const auto is_constant = [](const language::Name &parameter) { return parameter.text.starts_with("const "); };
+  return callee && (callee->is_kernel() || std::ranges::any_of(callee->syntax->names, is_constant));
+}
+
 } // namespace
 
 const Interpreter::Variable *Interpreter::find_variable(std::string_view name) const {
-  for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope)
-    if (const auto found = scope->find(name); found != scope->end())
+  for (const Variables &scope : std::views::reverse(scopes_))
+    if (const auto found = scope.find(name); found != scope.end())
       return &found->second;
   return nullptr;
 }
@@ -142,12 +160,18 @@ Type Interpreter::type_of(const Expression &expression) {
       return language::read_type(e, script_->source, *definitions_);
     if (e.parts.size() != 2 || (!e.parts[0].is_name("eltype") && !e.parts[0].is_name("typeof")))
       fail(Fault::type, "this is not a type", "typeof(x) and eltype(a) give the types of values");
-    const Type type = refer(e.parts[1]).type();
+    const Type type = type_in(e.parts[1]);
     return e.parts[0].is_name("eltype") ? type.element() : type;
   };
   return language::read_type(
       expression, [&](Position position) { return locate(position); }, other,
       [&](const Expression &e) { return whole_number(e); });
+}
+
+Type Interpreter::type_in(const Expression &e) {
+  const bool names_type =
+      e.kind == Form::generic || (e.kind == Form::name && !find_variable(e.text) && definitions_->find_type(e.text));
+  return names_type ? type_of(e) : refer(e).type();
 }
 
 Datum Interpreter::block_value(const language::Statements &block, Position position) {
@@ -184,7 +208,7 @@ Interpreter::Reference Interpreter::refer(const Expression &e) {
     for (const Variables &scope : scopes_)
       for (const auto &[name, variable] : scope)
         known.insert(known.begin(), name);
-    language::fail_unknown_name({}, "variable", e.text, known, "declare it with let or var");
+    language::fail_unknown_name({}, "name", e.text, known, "define it with let, var, fn or kernel");
   });
 }
 
@@ -268,9 +292,18 @@ std::optional<Datum> Interpreter::call(const Expression &call) {
                                                              : "at most ",
                        counted(std::clamp(arguments.size(), function->fewest, function->most), "argument"),
                        arguments.size()));
-    return function->apply(*this, arguments);
+    try {
+      return function->apply(*this, arguments);
+    } catch (const Error &error) {
+      // An error that is about a data file has that for its place.
+      std::vector<Diagnostic> diagnostics = error.diagnostics();
+      for (Diagnostic &diagnostic : diagnostics)
+        if (!diagnostic.file.empty() && diagnostic.file != script_->source.file && diagnostic.calls.empty())
+          diagnostic.calls.push_back(spelling(call) + called_at(locate(call.at)));
+      throw Error(std::move(diagnostics), error.kernel());
+    }
   }
-  if (const language::Definition *callee = find_callee(call); !callee || !callee->is_kernel())
+  if (!is_launched(find_callee(call)))
     return formula(call);
   KernelCall prepared = prepare_call(call);
   Result result;
@@ -297,8 +330,7 @@ void Interpreter::from_call(const Expression &call, FunctionRef<void()> action) 
     std::vector<Diagnostic> diagnostics = error.diagnostics();
     for (Diagnostic &diagnostic : diagnostics)
       if (!diagnostic.calls.empty())
-        diagnostic.calls.back() +=
-            fmt::format(", called at {}:{}:{}", script_->source.file, call.at.line, call.at.column);
+        diagnostic.calls.back() += called_at(locate(call.at));
       else if (diagnostic.line == 0)
         diagnostic = located(std::move(diagnostic), locate(call.at));
     throw Error(std::move(diagnostics), error.kernel());
@@ -311,23 +343,28 @@ void Interpreter::find_operands(const Expression &e, bool in_lambda, std::vector
       find_operands(part, in_lambda || e.kind == Form::lambda, operands);
   };
   const auto is_variable = [&](const Expression &name) { return find_variable(name.text) != nullptr; };
-  const Expression *root = &e;
-  while (root->kind == Form::index || root->kind == Form::field)
-    root = &root->parts.front();
-  const bool names_type = root->kind == Form::generic ||
-                          (root->kind == Form::name && !is_variable(*root) && definitions_->find_type(root->text));
+  const auto is_defined = [&](const Expression &name) {
+    return definitions_->find_function(name.text) || definitions_->find_type(name.text) ||
+           language::find_builtin(name.text);
+  };
+  const Expression &root = e.root();
+  const bool names_type = root.kind == Form::generic ||
+                          (root.kind == Form::name && !is_variable(root) && definitions_->find_type(root.text));
 
   if (e.kind == Form::name) {
     // Functions and types are the tracer's. An unknown name is the script's, whose error can suggest a variable.
-    if (is_variable(e) || (!in_lambda && std::ranges::count(definitions_->all_names(), e.text) == 0))
+    if (is_variable(e) || (!in_lambda && !is_defined(e)))
       operands.push_back(&e);
-  } else if (e.kind == Form::call &&
-             (in_lambda || e.parts[0].is_name("eltype") || e.parts[0].is_name("typeof") ||
-              (!find_library_function(e) && !(find_callee(e) && find_callee(e)->is_kernel())))) {
-    descend(e.parts[0].kind == Form::name ? 1 : 0);
+  } else if (e.kind == Form::call && (in_lambda || e.parts[0].is_name("eltype") || e.parts[0].is_name("typeof") ||
+                                      (!find_library_function(e) && !is_launched(find_callee(e))))) {
+    // A variable does not hide a function of the same name, so `let sum = sum(a)` may be run again.
+    const Expression &callee = e.parts[0];
+    descend(callee.kind == Form::name && (in_lambda || (is_variable(callee) && is_defined(callee))) ? 1 : 0);
   } else if (in_lambda || names_type || e.kind == Form::number || e.kind == Form::null || e.kind == Form::unary ||
              e.kind == Form::binary || e.kind == Form::record || e.kind == Form::tuple || e.kind == Form::lambda) {
     descend(0);
+    for (const language::Statements &block : e.blocks)
+      for_each_expression(block, [&](const Expression &inner) { find_operands(inner, in_lambda, operands); });
   } else {
     operands.push_back(&e);
   }
@@ -340,7 +377,8 @@ std::optional<Datum> Interpreter::formula(const Expression &expression) {
   values.reserve(operands.size());
   for (const Expression *operand : operands)
     values.push_back(evaluate(*operand));
-  if (std::span<const Datum> strings = values; !values.empty() && std::ranges::all_of(values, &Datum::is_string) && is_chain_of(expression, operands))
+  if (std::span<const Datum> strings = values;
+      !values.empty() && std::ranges::all_of(values, &Datum::is_string) && is_chain_of(expression, operands))
     return on_strings(expression, strings);
   const bool has_arrays =
       std::ranges::any_of(values, [](const Datum &value) { return value.type.node().has_sequence; });

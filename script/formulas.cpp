@@ -82,8 +82,12 @@ std::optional<Datum> Formulas::evaluate(const Expression &formula, const std::ve
 
 Datum Formulas::run_helper(const std::string &name, const std::vector<Datum> &values, const Body &body) {
   auto found = helpers_.find(name);
-  if (found == helpers_.end())
-    found = helpers_.emplace(name, make(std::vector<std::string>(values.size(), "value"), body)).first;
+  if (found == helpers_.end()) {
+    // A place in the language gets advice in its words, and one in no file gives way to the caller's.
+    static const language::Source nowhere({}, {});
+    const std::vector<std::string> parameters(values.size(), "value");
+    found = helpers_.emplace(name, make(parameters, body, nowhere.locate({1, 1}))).first;
+  }
   return *launch(found->second, values, cpu());
 }
 
@@ -95,6 +99,8 @@ Datum Formulas::convert(const Datum &scalar, Scalar type) {
 }
 
 Datum Formulas::apply(const std::string &symbol, const Datum &a, const Datum &b) {
+  if (symbol == "+" && a.is_string() && b.is_string())
+    return string(a.text + b.text);
   return run_helper(symbol, {a, b}, [symbol](Values x) {
     const std::array operands{language::held(x[0]), language::held(x[1])};
     const auto no_functions = [](const language::Meaning &) { return Combiner(Combine::plus); };

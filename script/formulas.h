@@ -22,7 +22,7 @@ public:
 
   /// A scalar, by the rule for stores.
   Datum convert(const Datum &scalar, Scalar type);
-  /// An operator of the language on two plain values.
+  /// An operator of the language on two plain values, or + on two strings.
   Datum apply(const std::string &symbol, const Datum &a, const Datum &b);
   /// Some scalar of the type that the two meet in.
   Datum meet(const Datum &a, const Datum &b);

@@ -54,6 +54,18 @@ private:
     std::vector<Argument> arguments() { return std::vector<Argument>(values.begin(), values.end()); }
   };
 
+  /// Adds one to a count for as long as it lives.
+  class Counted {
+  public:
+    explicit Counted(int &count) : count_(++count) {}
+    ~Counted() { --count_; }
+    Counted(const Counted &) = delete;
+    Counted &operator=(const Counted &) = delete;
+
+  private:
+    int &count_;
+  };
+
   struct LibraryFunction {
     std::string_view name;
     std::size_t fewest;
@@ -77,6 +89,8 @@ private:
   Flow execute(const Statement &statement);
   /// Runs `body` with a new scope of variables.
   Flow scoped(FunctionRef<Flow()> body);
+  /// It shows its value, unless it stands in a loop.
+  Flow bare_expression(const Expression &expression);
   Flow branch(const Expression &conditional);
   Flow loop(const Statement &loop);
   void define(const Statement &definition);
@@ -96,6 +110,8 @@ private:
   bool condition(const Expression &expression);
   std::int64_t whole_number(const Expression &expression);
   Type type_of(const Expression &expression);
+  /// The type that an expression names, or else the type of its value.
+  Type type_in(const Expression &expression);
   Datum block_value(const language::Statements &block, Position position);
   Reference refer(const Expression &expression);
   Reference field_of(const Reference &whole, const std::string &name);
@@ -126,6 +142,7 @@ private:
   std::map<std::string, Kernel> kernels_; ///< those called since the last definition
   Formulas formulas_;
   int files_open_ = 0;
+  int loops_open_ = 0;
   bool has_quit_ = false;
 };
 

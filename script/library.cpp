@@ -64,7 +64,8 @@ std::span<const Interpreter::LibraryFunction> Interpreter::library() {
          std::vector<Datum> values;
          for (const Expression &each : a)
            values.push_back(in.evaluate(each));
-         in.show(a.size() == 1 ? values.front() : aggregate(std::move(values)));
+         const Datum shown = a.size() == 1 ? std::move(values.front()) : aggregate(std::move(values));
+         in.show(shown);
          return std::nullopt;
        }},
       {"array", 2, 2,
@@ -143,6 +144,7 @@ std::span<const Interpreter::LibraryFunction> Interpreter::library() {
            fail(Fault::type, fmt::format("zip takes a record of arrays, not {}", record.type.text()),
                 "as in zip({x: xs, y: ys})");
          std::vector<Column> columns;
+         columns.reserve(record.parts.size());
          for (const Datum &column : record.parts)
            columns.push_back({record.type.fields()[columns.size()].name, expect_array(column)});
          return of_array(zip(columns));
@@ -153,17 +155,25 @@ std::span<const Interpreter::LibraryFunction> Interpreter::library() {
          const Datum items = in.evaluate(a[0]);
          return integer(items.is_string() ? std::ranges::count_if(items.text, starts_character) : length_of(items));
        }},
+      {"shape", 2, 2,
+       [](Interpreter &in, Arguments a) -> Maybe {
+         const Datum items = in.evaluate(a[0]);
+         const std::vector<std::int64_t> shape = items.array ? items.array->shape() : std::vector{length_of(items)};
+         const std::int64_t axis = in.whole_number(a[1]);
+         if (axis < 0 || axis >= std::ssize(shape))
+           fail_at(in.locate(a[1].at), Fault::type, fmt::format("{} has no axis {}", items.type.text(), axis));
+         return integer(shape[axis]);
+       }},
       {"fields", 1, 1,
        [](Interpreter &in, Arguments a) -> Maybe {
          Datum names{Type::list(Type::string())};
-         if (const Type type = in.refer(a[0]).type(); !is_option(type))
+         if (const Type type = in.type_in(a[0]); !is_option(type))
            for (const Field &field : type.fields())
              names.parts.push_back(string(field.name));
          return of_array(make_array(names));
        }},
-      {"typeof", 1, 1, [](Interpreter &in, Arguments a) -> Maybe { return string(in.refer(a[0]).type().text()); }},
-      {"eltype", 1, 1,
-       [](Interpreter &in, Arguments a) -> Maybe { return string(in.refer(a[0]).type().element().text()); }},
+      {"typeof", 1, 1, [](Interpreter &in, Arguments a) -> Maybe { return string(in.type_in(a[0]).text()); }},
+      {"eltype", 1, 1, [](Interpreter &in, Arguments a) -> Maybe { return string(in.type_in(a[0]).element().text()); }},
       {"value", 1, 1,
        [](Interpreter &in, Arguments a) -> Maybe {
          const Datum option = in.evaluate(a[0]);

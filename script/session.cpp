@@ -44,22 +44,13 @@ void Interpreter::run(const std::shared_ptr<const language::Script> &script) {
   const std::unique_ptr<const std::shared_ptr<const language::Script>, decltype(enter)> restore(&outer, enter);
   enter(&script);
   has_quit_ = false;
-  for (const Statement &statement : script->statements) {
-    if (statement.kind != Statement::Kind::expression || statement.parts[0].kind == Expression::Kind::if_) {
-      has_quit_ = execute(statement) == Flow::quits;
-    } else if (const std::optional<Datum> value = evaluate_any(statement.parts[0])) {
-      at(statement.at, [&] { show(*value); });
-    }
-    if (has_quit_)
-      return;
-  }
+  has_quit_ = execute(script->statements) == Flow::quits;
 }
 
 void Interpreter::run_file(const std::string &path) {
   if (files_open_ == max_files_open)
     fail(Fault::endless_recursion, fmt::format("scripts load each other {} deep", max_files_open));
-  const auto close = [](int *count) { --*count; };
-  const std::unique_ptr<int, decltype(close)> open(&++files_open_, close);
+  const Counted open(files_open_);
   run(language::parse(read_text(path), path));
 }
 

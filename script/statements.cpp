@@ -13,6 +13,13 @@ void expect_members(const Expression &pattern, const Datum &value) {
                                   counted(pattern.parts.size(), "name")));
 }
 
+/// Whether nothing else can see the value of an expression. The calls that unwrap or join arrays give views.
+bool makes_new_data(const Expression &e) {
+  const auto calls = [&](std::string_view name) { return e.parts[0].is_name(name); };
+  return e.kind == Expression::Kind::list ||
+         (e.kind == Expression::Kind::call && !calls("value") && !calls("value_or") && !calls("zip"));
+}
+
 /// Turns the lists of a converted value into arrays.
 void materialize(Datum &value) {
   if (is_sequence(value.type))
@@ -61,10 +68,8 @@ Interpreter::Flow Interpreter::execute(const Statement &s) {
     } else if (s.kind == assertion) {
       if (!condition(s.parts[0]))
         fail(Fault::assertion, s.text.empty() ? "the condition is false" : s.text);
-    } else if (s.kind == expression && s.parts[0].kind == Expression::Kind::if_) {
-      return branch(s.parts[0]);
     } else if (s.kind == expression) {
-      evaluate_any(s.parts[0]);
+      return bare_expression(s.parts[0]);
     } else if (s.kind == for_ || s.kind == while_) {
       return loop(s);
     } else {
@@ -72,6 +77,19 @@ Interpreter::Flow Interpreter::execute(const Statement &s) {
     }
     return Flow::goes_on;
   });
+}
+
+Interpreter::Flow Interpreter::bare_expression(const Expression &e) {
+  if (e.kind == Expression::Kind::if_)
+    return branch(e);
+  if (e.kind == Expression::Kind::block)
+    return scoped([&] { return execute(e.blocks[0]); });
+  // Most likely it is `x == 1` for `x = 1`, or a line that was meant to continue the one above.
+  if (loops_open_ > 0 && e.kind != Expression::Kind::call)
+    fail(Fault::scope, "this value is not used", "print it, or assign it");
+  if (const std::optional<Datum> value = evaluate_any(e); value && loops_open_ == 0)
+    show(*value);
+  return Flow::goes_on;
 }
 
 Interpreter::Flow Interpreter::branch(const Expression &conditional) {
@@ -88,6 +106,7 @@ Interpreter::Flow Interpreter::loop(const Statement &loop) {
   const std::int64_t end = is_range ? whole_number(head.parts[1])
                            : items  ? at(head.at, [&] { return length_of(*items); })
                                     : 0;
+  const Counted open(loops_open_);
   for (; is_while ? condition(head) : index < end; ++index) {
     if (options_.interrupt && *options_.interrupt)
       fail(Fault::interrupted, "the loop was stopped");
@@ -148,6 +167,9 @@ void Interpreter::prepare_stores(const Statement &assignment, const Expression &
       prepare_stores(assignment, target.parts[i], item_of(value, i), stores);
     return;
   }
+  if (const Expression &root = target.root(); makes_new_data(root))
+    fail_at(locate(root.at), Fault::read_only, "this is a new value that nothing keeps, so the write would be lost",
+            "name it with let or var first");
   Reference place = refer(target);
   // A variable is bound to another array; a slice, a field or a row of an array has its items changed.
   if (!place.element && place.datum->array && target.kind != Expression::Kind::name && !place.is_mutable)

@@ -143,6 +143,9 @@ void count_rows(const LayoutNode &node, const Datum &value, Census &census) {
 Datum convert(Formulas &formulas, const Datum &value, Type type, const std::string &path) {
   if (is_option(type) && value.is_null())
     return zero_of(type);
+  if (type == null_literal().type)
+    refuse(Fault::type, path, "started as a bare null, so it has no type for a value",
+           "declare it with a type, such as option<f32>");
   if (is_option(type))
     return {.type = type,
             .parts = {boolean(true),

@@ -13,6 +13,7 @@ const Definition &function_named(const Definitions &definitions, std::string_vie
   if (const Definition *found = definitions.find_function(name))
     return *found;
   std::vector<std::string> known;
+  known.reserve(definitions.functions.size());
   for (const auto &[each, function] : definitions.functions)
     known.push_back(each);
   fail_unknown_name(where, "kernel or fn", std::string(name), known);
@@ -35,6 +36,7 @@ Module::Module(std::string text, std::string file) {
 Kernel Module::kernel(std::string_view name, Options options) const {
   const Definition &definition = function_named(*definitions_, name);
   std::vector<std::string> parameters;
+  parameters.reserve(definition.syntax->names.size());
   for (const Name &parameter : definition.syntax->names)
     parameters.push_back(parameter.text);
   const auto trace = [definitions = definitions_, &definition](Values arguments) {

@@ -23,8 +23,11 @@ void expect_writable(const Trace &t, const Term &leaf) {
   };
   if (goes_by_value(argument.type()))
     refuse("is passed by value, so the write would be lost", "return the value, or pass a container that holds it");
-  if (argument.is_read_only() || path.node->read_only)
+  if (argument.is_read_only())
     refuse("is const", "pass it without const");
+  if (path.node->read_only)
+    refuse(t.either("is const", "is read-only"),
+           t.either("pass it without const", "a script passes copies of plain fields: pass the array and the index"));
   if (std::ranges::count(t.enclosing, Code::reduction, &Enclosing::code) > 0)
     refuse("cannot be written by a combiner", "a combiner only computes a value from its two operands");
 }

@@ -13,14 +13,14 @@ namespace ravel::language {
 namespace {
 
 template <Value (*Function)(const Operand &)> constexpr Builtin unary(std::string_view name) {
-  return {name, 1, [](const BuiltinCall &call) { return held(Function(call.value(0))); }};
+  return {name, 1, [](const BuiltinCall &call) { return held(Function(call.operand(0))); }};
 }
 
 template <Value (*Function)(const Operand &, const Operand &)>
 constexpr Builtin binary(std::string_view name, std::optional<Combine> combines = {}) {
   const auto apply = [](const BuiltinCall &call) {
-    const Operand left = call.value(0);
-    return held(Function(left, call.value(1)));
+    const Operand left = call.operand(0);
+    return held(Function(left, call.operand(1)));
   };
   return {name, 2, apply, combines};
 }
@@ -54,8 +54,8 @@ template <bool Equal> Meaning compare(const BuiltinCall &call) {
   for (const std::optional<bool> same : {both.template operator()<Type>(), both.template operator()<Text>()})
     if (same)
       return held(Value(*same == Equal, call.where));
-  const Operand left = call.value(0);
-  return held(Equal ? left == call.value(1) : left != call.value(1));
+  const Operand left = call.operand(0);
+  return held(Equal ? left == call.operand(1) : left != call.operand(1));
 }
 
 Meaning length(const BuiltinCall &call) {
@@ -100,7 +100,7 @@ constexpr Builtin operators[] = {
     {"!=", 2, compare<false>},
     unary<operator- >("unary -"),
     unary<operator~ >("unary ~"),
-    {"unary !", 1, [](const BuiltinCall &call) { return held(!call.value(0).value); }},
+    {"unary !", 1, [](const BuiltinCall &call) { return held(!call.operand(0).value); }},
 };
 
 constexpr Builtin functions[] = {
@@ -122,12 +122,12 @@ constexpr Builtin functions[] = {
     binary<floor_div>("floor_div"),
     binary<mod>("mod"),
     binary<copysign>("copysign"),
-    {"fma", 3, [](const BuiltinCall &call) { return held(fma(call.value(0), call.value(1), call.value(2))); }},
+    {"fma", 3, [](const BuiltinCall &call) { return held(fma(call.operand(0), call.operand(1), call.operand(2))); }},
 
-    unary<is_null>("is_null"),
-    unary<value>("value"),
-    unary<some>("some"),
-    binary<value_or>("value_or"),
+    {"is_null", 1, [](const BuiltinCall &call) { return held(is_null(call.value(0))); }},
+    {"value", 1, [](const BuiltinCall &call) { return held(value(call.value(0))); }},
+    {"some", 1, [](const BuiltinCall &call) { return held(some(call.value(0))); }},
+    {"value_or", 2, [](const BuiltinCall &call) { return held(value_or(call.value(0), call.value(1))); }},
 
     {"len", 1, length},
     {"shape", 2,
@@ -158,6 +158,13 @@ constexpr Builtin functions[] = {
 };
 
 } // namespace
+
+Operand BuiltinCall::operand(std::size_t i) const {
+  if (is_sequence(place(i).type()))
+    fail_at(where, Fault::unsupported, "arithmetic on whole arrays is not supported yet",
+            "loop over the items, in a kernel if there are many");
+  return value(i);
+}
 
 std::span<const Builtin> builtins() { return functions; }
 

@@ -16,6 +16,8 @@ struct BuiltinCall {
   FunctionRef<Combiner(const Meaning &)> combiner;
 
   Operand value(std::size_t i) const { return {as_value(arguments[i], where), where}; }
+  /// The same for arithmetic, which takes no list or N-d array.
+  Operand operand(std::size_t i) const;
   Place place(std::size_t i) const { return as_place(arguments[i], where); }
 };
 

@@ -103,6 +103,8 @@ private:
     }
     if (peek() == ':' && is_name_byte(peek(1)) && starts_statement())
       return lex_command();
+    if (rest_.starts_with("++") || rest_.starts_with("--"))
+      refuse(fmt::format("there is no '{}'", rest_.substr(0, 2)), fmt::format("write {}= 1", peek()));
     for (const std::string_view symbol : symbols)
       if (rest_.starts_with(symbol))
         return add(Kind::symbol, take(symbol.size()));

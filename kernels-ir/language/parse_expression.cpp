@@ -57,8 +57,6 @@ Expression Parser::binary(std::size_t loosest) {
     left = around(level < logical_levels ? Kind::logical : Kind::binary, peek().at, std::move(left));
     while (next_level() == level) {
       const Token symbol = take();
-      if ((symbol.text == "+" || symbol.text == "-") && is(symbol.text) && peek().at.column == symbol.at.column + 1)
-        refuse(symbol.at, "there is no '" + symbol.text + symbol.text + "'", "write " + symbol.text + "= 1");
       left.names.push_back({symbol.text, symbol.at});
       skip_newlines();
       left.parts.push_back(binary(level + 1));

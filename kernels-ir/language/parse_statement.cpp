@@ -187,8 +187,7 @@ Statement Parser::definition() {
   expect("(", "and the parameters");
   std::vector<std::string> seen;
   items(")", [&] {
-    // A fn is inlined, so it sees every constant anyway.
-    const bool is_constant = accept("const") && result.kind == Kind::kernel;
+    const bool is_constant = accept("const");
     Name parameter = name("a parameter's name");
     if (std::ranges::count(seen, parameter.text) > 0)
       refuse(parameter.at, fmt::format("there are two parameters named '{}'", parameter.text));

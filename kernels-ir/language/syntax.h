@@ -75,6 +75,8 @@ struct Expression {
   std::int64_t bits = 0;
 
   bool is_name(std::string_view name) const { return kind == Kind::name && text == name; }
+  /// `a` of `a[i].x`.
+  const Expression &root() const { return kind == Kind::index || kind == Kind::field ? parts[0].root() : *this; }
 };
 
 struct Statement {
@@ -91,8 +93,8 @@ struct Statement {
     continue_,
     return_,  ///< perhaps a part
     type,     ///< `text` is the name of one part
-    function, ///< `text`, with the parameters `names`
-    kernel,   ///< the same; a constant parameter's name starts with "const "
+    function, ///< `text`, with the parameters `names`; a constant one starts with "const "
+    kernel,   ///< the same
     command,  ///< `:text`, perhaps with a part, and with its flag in `names` if that was given
   };
   Kind kind;

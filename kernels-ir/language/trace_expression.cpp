@@ -10,6 +10,8 @@ namespace {
 using Kind = Expression::Kind;
 
 constexpr int max_call_depth = 600;
+/// The builder counts values, but calls and unrolled loops can multiply without making any.
+constexpr int max_steps = 1 << 22;
 
 void expect_arity(std::string_view name, std::size_t taken, std::size_t given, Location where) {
   if (taken != given)
@@ -56,6 +58,9 @@ const Binding *Tracer::find_binding(std::string_view name) const {
 Meaning Tracer::evaluate(const Expression &e) {
   const Location where = locate(e.at);
   ir::Trace::at(where);
+  if (++steps_ > max_steps)
+    fail_at(where, Fault::too_large, fmt::format("tracing has not ended after {} expressions", max_steps),
+            "every call is inlined, and every loop over fields is unrolled: use while or for");
   if (const auto given = given_.find(&e); given != given_.end() && !(e.kind == Kind::name && find_binding(e.text)))
     return held(given->second);
   switch (e.kind) {
@@ -177,8 +182,10 @@ Meaning Tracer::block_value(const Statements &block, Position at) {
     fail_at(locate(block.empty() ? at : block.back().at), Fault::type, "this block gives no value",
             "end it with an expression");
   return scoped([&] {
-    execute(std::span(block).first(block.size() - 1));
     const Expression &last = block.back().parts[0];
+    if (execute(std::span(block).first(block.size() - 1)) == Flow::stops)
+      fail_at(locate(last.at), Fault::type, "this block is always left before it gives its value",
+              "return, break or continue from an if that is a statement");
     return snapshot(evaluate(last), last.at);
   });
 }
@@ -199,9 +206,13 @@ Meaning Tracer::call(const Expression &call) {
   std::vector<Meaning> arguments;
   for (const Expression &argument : std::span(call.parts).subspan(1)) {
     Meaning meaning = builtin && (*builtin)->takes_type ? type_of(argument) : evaluate(argument);
-    // A built-in reads only what it needs, and a function gets the values as they are at the call.
+    // A function gets the values as they are here. A built-in reads only what it needs of a record or an array, but a
+    // number is read before a later argument can change it.
     const Held *data = std::get_if<Held>(&meaning);
-    arguments.push_back(!builtin && data && data->is_place ? snapshot(meaning, argument.at) : std::move(meaning));
+    const bool reads_now = data && data->is_place &&
+                           (!builtin || (!(*builtin)->writes_first && &argument != &call.parts.back() &&
+                                         Value(data->handle).type().kind() == ravel::Kind::scalar));
+    arguments.push_back(reads_now ? snapshot(meaning, argument.at) : std::move(meaning));
   }
   if (builtin && (*builtin)->writes_first && !arguments.empty())
     writable(arguments.front(), call.parts[1].at);
@@ -209,15 +220,15 @@ Meaning Tracer::call(const Expression &call) {
 }
 
 Meaning Tracer::apply(const Meaning &function, std::span<const Meaning> arguments, Location where) {
+  const auto make_combiner = [&](const Meaning &given) { return combiner_of(given, where); };
   if (const auto *const *builtin = std::get_if<const Builtin *>(&function)) {
     expect_arity((*builtin)->name, (*builtin)->arity, arguments.size(), where);
     ir::Trace::at(where);
-    const auto make_combiner = [&](const Meaning &given) { return combiner_of(given, where); };
     return located_at(where, [&] { return (*builtin)->apply({arguments, where, make_combiner}); });
   }
   if (const Type *type = std::get_if<Type>(&function)) {
     expect_arity("a cast", 1, arguments.size(), where);
-    return held(cast(*type, Operand(as_value(arguments[0], where), where)));
+    return held(cast(*type, BuiltinCall{arguments, where, make_combiner}.operand(0)));
   }
   if (const auto *const *definition = std::get_if<const Definition *>(&function))
     return inline_function(**definition, arguments, where);
@@ -279,7 +290,7 @@ Meaning Tracer::inline_function(const Definition &function, std::span<const Mean
 Combiner Tracer::combiner_of(const Meaning &function, Location where) {
   if (const auto *const *builtin = std::get_if<const Builtin *>(&function); builtin && (*builtin)->combines)
     return *(*builtin)->combines;
-  return {[this, function, where](const Value &a, const Value &b) {
+  return {[this, function, where](const Value &a, const Value &b) mutable {
             return as_value(apply(function, std::array{held(a), held(b)}, where), where);
           },
           where};

@@ -50,11 +50,8 @@ Tracer::Flow Tracer::execute(const Statement &s) {
     break;
   }
   case Kind::assign:
-    if (!try_to_accumulate(s)) {
-      const Meaning value = evaluate(s.parts[1]);
-      const bool is_plain_copy = s.text.empty() && s.parts[0].kind != Expression::Kind::tuple;
-      assign(s, s.parts[0], is_plain_copy ? value : snapshot(value, s.parts[1].at));
-    }
+    if (!try_to_accumulate(s))
+      assign(s);
     break;
   case Kind::expression:
     if (s.parts[0].kind == Expression::Kind::if_)
@@ -121,18 +118,31 @@ Place Tracer::writable(const Meaning &target, Position at) const {
   return place;
 }
 
-void Tracer::assign(const Statement &assignment, const Expression &target, const Meaning &value) {
-  const Location where = locate(assignment.at);
-  if (target.kind == Expression::Kind::tuple) {
-    for (std::size_t i = 0; i < target.parts.size(); ++i)
-      assign(assignment, target.parts[i], member(target, value, i, where));
+void Tracer::pair_up(const Expression &target, const Meaning &value, std::vector<std::pair<Handle, Meaning>> &stores) {
+  if (target.kind != Expression::Kind::tuple) {
+    stores.emplace_back(writable(evaluate(target), target.at).handle(), value);
     return;
   }
-  const Place place(writable(evaluate(target), target.at).handle(), where);
-  if (assignment.text.empty())
-    place = as_place(value, where);
-  else
-    compound_assign(assignment.text, place, Operand(as_value(value, where), where));
+  const Location where = locate(target.at);
+  if (as_place(value, where).type().node().has_sequence)
+    fail_at(where, Fault::unsupported, "a kernel has no room to hold lists while it assigns to several places",
+            "assign one at a time; to exchange two lists, exchange their items in a loop");
+  for (std::size_t i = 0; i < target.parts.size(); ++i)
+    pair_up(target.parts[i], member(target, value, i, where), stores);
+}
+
+/// The right side, then the places on the left, and only then the stores: the same order as in a script.
+void Tracer::assign(const Statement &assignment) {
+  const Location where = locate(assignment.at);
+  const Meaning right = evaluate(assignment.parts[1]);
+  const bool is_plain_copy = assignment.text.empty() && assignment.parts[0].kind != Expression::Kind::tuple;
+  std::vector<std::pair<Handle, Meaning>> stores;
+  pair_up(assignment.parts[0], is_plain_copy ? right : snapshot(right, assignment.parts[1].at), stores);
+  for (const auto &[target, value] : stores)
+    if (assignment.text.empty())
+      Place(target, where) = as_place(value, where);
+    else
+      compound_assign(assignment.text, Place(target, where), Operand(as_value(value, where), where));
 }
 
 /// A function has no identity to start an iteration's own copy from, so `best = merge(best, x)` contributes x.

@@ -81,7 +81,8 @@ private:
   Flow execute(const Statement &statement);
   Flow branch(const Expression &conditional);
   void declare(const Statement &binding, const Expression &pattern, const Meaning &meaning);
-  void assign(const Statement &assignment, const Expression &target, const Meaning &value);
+  void assign(const Statement &assignment);
+  void pair_up(const Expression &target, const Meaning &value, std::vector<std::pair<Handle, Meaning>> &stores);
   bool try_to_accumulate(const Statement &assignment);
   Place writable(const Meaning &target, Position at) const;
   Range range_of(const Expression &expression);
@@ -100,6 +101,7 @@ private:
   const Definitions &definitions_;
   Frame frame_;
   Given given_;
+  int steps_ = 0;
 };
 
 } // namespace ravel::language
