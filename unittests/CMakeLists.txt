@@ -11,6 +11,7 @@ target_link_libraries(ravel-tests PRIVATE ravel::ravel GTest::gmock_main ${CMAKE
 add_dependencies(ravel-tests ptxsim)
 add_subdirectory(process)
 add_subdirectory(formats)
+add_subdirectory(language)
 add_subdirectory(tools)
 
 # The simulator keeps each PTX text that it loads, for ptxas to check afterwards.
