@@ -1,4 +1,4 @@
-// The example that the README opens with, on a CPU and a GPU in turn.
+// Particles with a list and a string each, on a CPU and a GPU in turn.
 
 #include "unittests/support/devices.h"
 
