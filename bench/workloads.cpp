@@ -14,9 +14,9 @@ constexpr float dt = 0.01f;
 
 /// `call(data, use)` hands the kernel's arguments to `use`, and `outputs(data)` lists what the workload computes.
 template <class Data, class Call, class Plain, class Outputs>
-Workload workload(std::string name, double items, ravel::Kernel (*make_kernel)(), Data initial, Call call, Plain plain,
-                  Outputs outputs, double wrong_share = 0) {
-  const auto data = std::make_shared<Data>(std::move(initial));
+Workload workload(std::string name, double items, ravel::Kernel (*make_kernel)(), const Data &initial, Call call,
+                  Plain plain, Outputs outputs, double wrong_share = 0) {
+  const auto data = std::make_shared<Data>(initial);
   const auto launch = [call](Data &on, const ravel::Kernel &kernel, ravel::Device device) {
     call(on, [&](auto &&...arguments) { kernel(device, arguments...); });
   };

@@ -116,6 +116,8 @@ class RAVEL_API Place : public Traced {
 public:
   Place(detail::Handle handle, Location where) : Traced(handle), where_(where) {}
   Place(const Place &) = default;
+  /// Using `other` afterwards is an error; as a second name for this place it would make `std::swap` lose a value.
+  Place(Place &&other) noexcept : Traced(other.release()), where_(other.where_) {}
 
   // NOLINTBEGIN(misc-unconventional-assign-operator): assignment is a statement, and the handle itself never changes
   void operator=(const Operand &value) const;
@@ -147,12 +149,32 @@ public:
   template <detail::Number T>
   Var(T initial, Location where = Here::current()) : Var(detail::scalar_of<T>(), Operand(initial, where)) {}
   Var(Type type, const Operand &initial);
-  /// Using `other` afterwards is an error; as a second name for this variable it would make `std::swap` lose a value.
-  Var(Var &&other) noexcept : Place(other.release(), other.where()) {}
+  Var(Var &&other) noexcept = default;
 
-  using Place::operator=;
+  // None of these is const, so that changing a copy that a lambda captured by value does not compile.
+  void operator=(const Operand &value) { Place::operator=(value); }
+  void operator=(const Place &other) { Place::operator=(other); }
   /// Not by const reference, which a `Value` would convert to as readily as to an `Operand`.
-  void operator=(Var &other) const { Place::operator=(other); }
+  void operator=(Var &other) { Place::operator=(other); }
+  void operator+=(const Operand &value) { Place::operator+=(value); }
+  void operator-=(const Operand &value) { Place::operator-=(value); }
+  void operator*=(const Operand &value) { Place::operator*=(value); }
+  void operator/=(const Operand &value) { Place::operator/=(value); }
+  void operator%=(const Operand &value) { Place::operator%=(value); }
+  void operator&=(const Operand &value) { Place::operator&=(value); }
+  void operator|=(const Operand &value) { Place::operator|=(value); }
+  void operator^=(const Operand &value) { Place::operator^=(value); }
+  void operator<<=(const Operand &value) { Place::operator<<=(value); }
+  void operator>>=(const Operand &value) { Place::operator>>=(value); }
+  Place operator[](const Key &key) { return Place::operator[](key); }
+  template <class... Rest> Place operator()(const Key &first, const Rest &...rest) {
+    return Place::operator()(first, rest...);
+  }
+
+  Value operator[](const Key &key) const { return {Place::operator[](key), key.where}; }
+  template <class... Rest> Value operator()(const Key &first, const Rest &...rest) const {
+    return {Place::operator()(first, rest...), first.where};
+  }
 };
 
 template <class... Rest> Place Traced::operator()(const Key &first, const Rest &...rest) const {

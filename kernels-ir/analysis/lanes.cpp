@@ -33,7 +33,8 @@ void Lanes::find_unmasked_sets(const Block &block) {
     const Op &op = f_[*id];
     if (op.is_loop() && !f_.contains(op, Code::continue_))
       for (const Id inner : op.blocks[0])
-        if (const Op &set = f_[inner]; set.code == Code::set && !read_later.contains(set.operands[0]) && std::ranges::count(block, set.operands[0]) > 0)
+        if (const Op &set = f_[inner]; set.code == Code::set && !read_later.contains(set.operands[0]) &&
+                                       std::ranges::count(block, set.operands[0]) > 0)
           unmasked_sets_.insert(inner);
     f_.walk({*id}, [&](Id, const Op &each) {
       if (each.code == Code::get)

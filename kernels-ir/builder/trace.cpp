@@ -98,7 +98,7 @@ void Trace::check_progress() {
 
 const Term &Trace::term(const Traced &handle) const {
   if (handle.handle().trace == 0)
-    fail(Fault::scope, "a Var is used after it was moved from", "to exchange two variables, call ravel::swap");
+    fail(Fault::scope, "a Var or Place is used after it was moved from", "to exchange two of them, call ravel::swap");
   if (handle.handle().trace != serial_)
     fail(Fault::scope, "a value from another run of a kernel's body is used",
          "do not keep a Value or Var in a static, a global or a capture");

@@ -17,6 +17,7 @@ ravel_expect_compile_error(or "ravel::or_else")
 ravel_expect_compile_error(if "ravel::if_")
 ravel_expect_compile_error(assign "deleted")
 ravel_expect_compile_error(update "(no match|no viable)")
+ravel_expect_compile_error(capture "(no match|no viable|discards qualifiers)")
 
 # With no mistake selected, it compiles.
 add_library(ravel-no-mistakes OBJECT mistakes.cpp)

@@ -15,6 +15,9 @@ ravel::Value body(ravel::Value a, ravel::Value b) {
   a = a + b;
 #elif defined(MISTAKE_update)
   a += 1;
+#elif defined(MISTAKE_capture)
+  ravel::Var total = 0;
+  ravel::for_(a, [=](ravel::Value i) { total += i; });
 #endif
   return ravel::and_then(!a, [&] { return !b[0]; });
 }

@@ -145,7 +145,7 @@ private:
     case 5:
     case 6:
       if (!variables_.empty()) {
-        const Var &variable = any_of(variables_);
+        Var &variable = variables_[below(variables_.size())];
         variable += cast(variable.type(), number(1));
       }
       return;
@@ -159,7 +159,7 @@ private:
       return parallel(row.size(), [&](Value k) { row[k] += step * cast<std::int32_t>(k); });
     }
     default: {
-      const Var steps = cast<std::int64_t>(0);
+      Var steps = cast<std::int64_t>(0);
       return while_([&] { return steps < (own() & 3) + 1; },
                     [&] {
                       indices_.emplace_back(steps);

@@ -233,13 +233,13 @@ TEST_P(EveryDevice, AFloatSumRepeatsBitForBitAtAnyThreadCount) {
 
 TEST(Reductions, MisuseIsRefused) {
   const auto add = [](Value a, Value b) { return a + b; };
-  const auto in_loop = [](const Combiner &combiner, const std::function<void(const Var &)> &statements) {
+  const auto in_loop = [](const Combiner &combiner, const std::function<void(Var &)> &statements) {
     return refusal([&] {
-      const Var total = 0;
+      Var total = 0;
       parallel(4, {reducing(total, combiner)}, [&](Value) { statements(total); });
     });
   };
-  EXPECT_THAT(in_loop(add, [](const Var &total) { total += 1; }), Reports(Fault::race, "accumulate"));
+  EXPECT_THAT(in_loop(add, [](Var &total) { total += 1; }), Reports(Fault::race, "accumulate"));
   EXPECT_THAT(in_loop(add, [](const Var &total) { accumulate(total, 0.5); }), Reports(Fault::type, "cast"));
   EXPECT_THAT(in_loop(add, [](const Var &) { accumulate(Var(0), 1); }), Reports(Fault::scope, "reducing"));
   EXPECT_THAT(refusal([] { reduce([](Value a, Value) { return a * 0.5; }, 0, fixed_array({1, 2})); }),

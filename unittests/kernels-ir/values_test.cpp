@@ -115,6 +115,13 @@ TEST(Values, StdSwapOfVarsIsRefusedRatherThanWrong) {
                 std::swap(a, b);
               }),
               Reports(Fault::scope, "ravel::swap"));
+  EXPECT_THAT(refusal([] {
+                Var pair = tuple({1, 2});
+                Place a = pair[0];
+                Place b = pair[1];
+                std::swap(a, b);
+              }),
+              Reports(Fault::scope, "ravel::swap"));
 }
 
 TEST_P(EveryDevice, FixedArraysTakeRunTimeIndicesAsValuesAndAsVars) {
