@@ -170,7 +170,7 @@ public:
   template <class... Rest> Place operator()(const Key &first, const Rest &...rest) {
     return Place::operator()(first, rest...);
   }
-
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): hiding the writable one is the point
   Value operator[](const Key &key) const { return {Place::operator[](key), key.where}; }
   template <class... Rest> Value operator()(const Key &first, const Rest &...rest) const {
     return {Place::operator()(first, rest...), first.where};
