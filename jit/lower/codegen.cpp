@@ -34,30 +34,21 @@ std::unique_ptr<llvm::TargetMachine> create_target_machine(const Machine &machin
   const llvm::Target *target = llvm::TargetRegistry::lookupTarget(triple, problem);
   if (!target)
     fail(Fault::internal, problem);
-  return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(triple, machine.cpu, machine.features, {},
-                                                                          llvm::Reloc::PIC_, llvm::CodeModel::Small,
-                                                                          llvm::CodeGenOptLevel::Default));
+  // The driver optimizes PTX again. LLVM's own passes would double the time and leave its machine code no shorter.
+  const auto level = triple.isNVPTX() ? llvm::CodeGenOptLevel::None : llvm::CodeGenOptLevel::Default;
+  return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
+      triple, machine.cpu, machine.features, {}, llvm::Reloc::PIC_, llvm::CodeModel::Small, level));
 }
 
-/// Skips optional passes that cost more time than they save.
-class PassGate final : public llvm::OptPassGate {
+/// Skips the passes that would join the pieces of a long block again, or are quadratic in its length themselves.
+class KeepBlocksApart final : public llvm::OptPassGate {
 public:
-  explicit PassGate(bool keeps_blocks_apart) : keeps_blocks_apart_(keeps_blocks_apart) {}
-
   bool isEnabled() const override { return true; }
 
   bool shouldRunPass(llvm::StringRef pass, llvm::StringRef /*unit*/) const override {
-    // Addresses already come as a shared part plus a constant, and cheap branches as selects.
-    constexpr llvm::StringLiteral redundant[] = {"Nary reassociation", "Straight line strength reduction",
-                                                 "Speculatively execute instructions",
-                                                 "Split GEPs to a variadic base and a constant offset for better CSE"};
-    constexpr llvm::StringLiteral merging[] = {"Simplify the CFG", "CodeGen Prepare", "Machine code sinking",
-                                               "Loop Strength Reduction"};
-    return !llvm::is_contained(redundant, pass) && !(keeps_blocks_apart_ && llvm::is_contained(merging, pass));
+    return !llvm::is_contained(
+        {"Simplify the CFG", "CodeGen Prepare", "Machine code sinking", "Loop Strength Reduction"}, pass);
   }
-
-private:
-  bool keeps_blocks_apart_;
 };
 
 /// LLVM's passes for one machine and one kind of output. They serve one thread at a time.
@@ -141,9 +132,10 @@ private:
 std::string generate(const Program &program, const TargetHooks &hooks, const Machine &machine, Output output,
                      llvm::function_ref<void(llvm::Module &)> complete) {
   const BorrowedPipeline pipeline(machine, output);
-  PassGate gate(has_long_blocks(program));
+  KeepBlocksApart gate;
   llvm::LLVMContext context;
-  context.setOptPassGate(gate);
+  if (has_long_blocks(program))
+    context.setOptPassGate(gate);
   context.setDiscardValueNames(true);
   llvm::Module module("ravel", context);
   module.setTargetTriple(pipeline->target().getTargetTriple());
