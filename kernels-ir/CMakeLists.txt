@@ -42,6 +42,7 @@ ravel_add_layer(ravel-kernels-ir
   passes/forward_variables.cpp
   passes/order_canonically.cpp
   passes/serialize_inner_loops.cpp
+  passes/sink_reads.cpp
   passes/unroll_short_loops.cpp
   pipeline.cpp)
 target_link_libraries(ravel-kernels-ir PUBLIC ravel-lib)

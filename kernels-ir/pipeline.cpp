@@ -45,6 +45,7 @@ Function specialize(const Function &prepared, const Assumptions &assumptions, co
                     {"apply-layouts", [&](const Function &f) { return apply_layouts(f, placement); }},
                     // After hoisting, which knows that a read is in range only while it depends on its loop's index.
                     {"unroll-short-loops", &unroll_short_loops},
+                    {"sink-reads", &sink_reads},
                     {"drop-unused", &drop_unused},
                 });
 }

@@ -1,4 +1,4 @@
-#include "kernels-ir/ir/rewriter.h"
+#include "kernels-ir/passes/deferring.h"
 #include "kernels-ir/passes/passes.h"
 
 #include <algorithm>
@@ -11,9 +11,9 @@ bool is_movable(const Op &op) {
          op.nature() == Nature::check;
 }
 
-class Order : public Rewriter {
+class Order : public Deferring {
 public:
-  explicit Order(const Function &f) : Rewriter(f), hashes_(f.ops.size()), waiting_(f.ops.size()) {
+  explicit Order(const Function &f) : Deferring(f), hashes_(f.ops.size()) {
     std::uint64_t fixed_so_far = 0;
     f.walk([&](Id id, const Op &op) {
       std::uint64_t hash = 0;
@@ -48,7 +48,7 @@ private:
   /// First what the next effect needs, then the rest in the order of their hashes.
   void flush(std::vector<Id> &segment, const std::vector<Id> &needed) {
     for (const Id id : segment)
-      waiting_[id] = true;
+      defer(id);
     for (const Id id : needed)
       emit_with_operands(id);
     std::set<Id> used;
@@ -61,25 +61,7 @@ private:
     segment.clear();
   }
 
-  /// Depth first, without recursion: a sum over thousands of fields is as deep as it is long.
-  void emit_with_operands(Id root) {
-    std::vector<Id> stack{root};
-    while (!stack.empty()) {
-      const Id id = stack.back();
-      const auto operand = std::ranges::find_if(in[id].operands, [&](Id other) -> bool { return waiting_[other]; });
-      if (waiting_[id] && operand != in[id].operands.end()) {
-        stack.push_back(*operand);
-        continue;
-      }
-      stack.pop_back();
-      if (waiting_[id])
-        rewrite_one(id);
-      waiting_[id] = false;
-    }
-  }
-
   std::vector<std::uint64_t> hashes_;
-  std::vector<bool> waiting_;
 };
 
 } // namespace

@@ -50,6 +50,10 @@ struct Placement {
 /// Turns references into addresses, and hoists what loops do not change. Leaves no reference, load, store or update.
 Function apply_layouts(const Function &function, const Placement &placement);
 
+/// Moves each read of unchanging memory down to its first use, so that a snapshot of a wide record need not fit in
+/// registers. Needs addresses.
+Function sink_reads(const Function &function);
+
 /// Turns parallel loops inside parallel loops into counted loops with their combiners inlined.
 /// With `keep_rows`, the last axis of each innermost one stays parallel, to be run across vector lanes.
 Function serialize_inner_loops(const Function &function, bool keep_rows);
