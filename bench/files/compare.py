@@ -57,17 +57,19 @@ class Bench:
         return Load(result[self.clock], result["peak_bytes"], result["items"])
 
     def compare(self, small: Path, large: Path, peer: str) -> list[Load]:
-        """Ravel on the small file, Ravel on the large one, and the peer on that."""
-        commands = [
-            [str(self.ravel), str(small)],
-            [str(self.ravel), str(large)],
-            [sys.executable, "-c", peer, str(large)],
-        ]
-        turns = [[self.run(command) for command in commands] for _ in range(self.runs)]
-        loads = [summarize(list(column)) for column in zip(*turns, strict=True)]
-        if loads[1].items != loads[2].items:
-            sys.exit(f"Ravel read {loads[1].items} items, its peer {loads[2].items}")
+        """Ravel on the small file and the large one, then Ravel and the peer."""
+        ours = [str(self.ravel), str(large)]
+        # Apart, since a load is slower right after the peer has used so much memory.
+        loads = self.in_turns([str(self.ravel), str(small)], ours)
+        loads += self.in_turns(ours, [sys.executable, "-c", peer, str(large)])
+        if loads[2].items != loads[3].items:
+            sys.exit(f"Ravel read {loads[2].items} items, its peer {loads[3].items}")
         return loads
+
+    def in_turns(self, *commands: list[str]) -> list[Load]:
+        """Run the commands one after another, several times."""
+        turns = [[self.run(command) for command in commands] for _ in range(self.runs)]
+        return [summarize(list(column)) for column in zip(*turns, strict=True)]
 
 
 def summarize(loads: list[Load]) -> Load:
@@ -91,7 +93,7 @@ def random_npy(size: int, target: Path) -> Path:
 
 def report(large: Path, peer: str, wanted: float, loads: list[Load]) -> None:
     """Print the ratios for one format."""
-    tenth, ours, theirs = loads
+    tenth, whole, ours, theirs = loads
     size = large.stat().st_size
     print(f"{large.suffix}, {size / MEGABYTE:.0f} MB")
     for name, load in (("ravel::load", ours), (peer, theirs)):
@@ -99,7 +101,7 @@ def report(large: Path, peer: str, wanted: float, loads: list[Load]) -> None:
         print(f"  {name:12} {load.seconds * 1000:7.1f} ms, peak {peak:.2f}x the file")
     speed = theirs.seconds / ours.seconds
     print(f"  {speed:.2f}x as fast as {peer} (the target is {wanted}x)")
-    print(f"  ten times the input takes {ours.seconds / tenth.seconds:.1f}x as long")
+    print(f"  ten times the input takes {whole.seconds / tenth.seconds:.1f}x as long")
 
 
 def main() -> None:
