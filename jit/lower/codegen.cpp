@@ -47,7 +47,7 @@ public:
 
   bool shouldRunPass(llvm::StringRef pass, llvm::StringRef /*unit*/) const override {
     return !llvm::is_contained(
-        {"Simplify the CFG", "CodeGen Prepare", "Machine code sinking", "Loop Strength Reduction"}, pass);
+        {"simplifycfg", "codegenprepare", "machine-sink", "machine-combiner", "Loop Strength Reduction"}, pass);
   }
 };
 

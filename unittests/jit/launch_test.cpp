@@ -156,6 +156,17 @@ void check_columns(Device device, const Options &options, int count) {
 }
 
 TEST_P(EveryDevice, SixHundredColumns) { check_columns(device(), options(), 600); }
+// Instruction selection is quadratic in the length of a block.
+TEST(ManyColumns, AreCompiledInShortBlocks) {
+  const Kernel all("all", {"out", "table"}, add_all);
+  std::istringstream text(all.specialize(Target::cpu(), std::vector<int>(1), many_columns(1000, 1)).text(Stage::llvm));
+  int length = 0;
+  int longest = 0;
+  for (std::string line; std::getline(text, line); longest = std::max(longest, length))
+    length = line.empty() ? 0 : length + 1;
+  EXPECT_LT(longest, 1000);
+}
+
 TEST(ManyColumns, FiveThousandOnTheCpu) { check_columns(cpu(), {}, 5'000); }
 TEST_F(CudaDevice, FiveThousandColumns) { check_columns(cuda(), {}, 5'000); }
 
