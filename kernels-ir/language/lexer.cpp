@@ -1,6 +1,7 @@
 #include "kernels-ir/language/lexer.h"
 
 #include "kernels-ir/language/commands.h"
+#include "lib/formats/encoding.h"
 
 #include <fmt/format.h>
 
@@ -65,7 +66,8 @@ private:
     const std::string_view taken = rest_.substr(0, size);
     rest_.remove_prefix(taken.size());
     for (const char byte : taken)
-      at_ = byte == '\n' ? Position{at_.line + 1, 1} : Position{at_.line, at_.column + ((byte & 0xc0) != 0x80 ? 1 : 0)};
+      at_ =
+          byte == '\n' ? Position{at_.line + 1, 1} : Position{at_.line, at_.column + (starts_character(byte) ? 1 : 0)};
     return taken;
   }
 
@@ -222,14 +224,19 @@ private:
   std::vector<Token> tokens_;
 };
 
-std::string without_byte_order_mark(std::string text) {
-  return text.starts_with("\xef\xbb\xbf") ? text.substr(3) : std::move(text);
+/// Without a byte order mark, and with a newline for each carriage return that ends a line by itself.
+std::string normalized(std::string text) {
+  if (text.starts_with(byte_order_mark))
+    text.erase(0, byte_order_mark.size());
+  for (std::size_t at = text.find('\r'); at != std::string::npos; at = text.find('\r', at + 1))
+    if (text[at + 1] != '\n')
+      text[at] = '\n';
+  return text;
 }
 
 } // namespace
 
-Source::Source(std::string name, std::string content)
-    : file(std::move(name)), text(without_byte_order_mark(std::move(content))) {}
+Source::Source(std::string name, std::string content) : file(std::move(name)), text(normalized(std::move(content))) {}
 
 std::vector<Token> tokenize(const Source &source) { return Lexer(source).run(); }
 

@@ -71,6 +71,7 @@ TEST_F(Script, StringsHaveTheEscapesOfJson) {
 
 TEST_F(Script, TextAsEditorsSaveIt) {
   prints("\xef\xbb\xbf# café\r\nlet größe = 1 +\r\n 2\r\nprint({año: größe})\r\n", R"({"año":3})");
+  prints("# a comment ends here too\rlet n = 2\rprint(n)\r", "2");
   const Diagnostic error = fails("\xef\xbb\xbflet é = \"ü\" $\r\n", Fault::syntax, "unexpected character");
   EXPECT_EQ(error.column, 13U);
   EXPECT_EQ(error.source_line, "let é = \"ü\" $");
