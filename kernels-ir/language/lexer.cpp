@@ -225,13 +225,13 @@ private:
 };
 
 /// Without a byte order mark, and with a newline for each carriage return that ends a line by itself.
-std::string normalized(std::string text) {
+std::string normalized(std::string &&text) {
   if (text.starts_with(byte_order_mark))
     text.erase(0, byte_order_mark.size());
   for (std::size_t at = text.find('\r'); at != std::string::npos; at = text.find('\r', at + 1))
     if (text[at + 1] != '\n')
       text[at] = '\n';
-  return text;
+  return std::move(text);
 }
 
 } // namespace
