@@ -1,6 +1,7 @@
 // The text of an error, made from its diagnostics.
 
 #include "lib/diagnostics.h"
+#include "lib/utf8.h"
 
 #include <fmt/format.h>
 
@@ -60,12 +61,11 @@ std::string excerpt(const Diagnostic &d, const std::string &indent) {
   std::string lead;
   unsigned column = 0;
   for (const char byte : d.source_line) {
-    const bool starts_character = (byte & 0xc0) != 0x80;
-    column += starts_character ? 1 : 0;
+    column += detail::starts_character(byte) ? 1 : 0;
     if (column + reach < d.column || column > d.column + reach)
       continue;
     shown += byte;
-    if (starts_character && column < d.column)
+    if (detail::starts_character(byte) && column < d.column)
       lead += byte == '\t' ? '\t' : ' ';
   }
   const std::string number = std::to_string(d.line);

@@ -2,6 +2,7 @@
 
 #include <ravel/type.h>
 
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <string_view>
@@ -34,6 +35,11 @@ constexpr Wide highest(Scalar type) {
 }
 
 // Outside memory, a scalar is a 64-bit word: an integer extended by its own signedness, or a float's bits.
+
+inline std::int64_t word_of(double value) { return std::bit_cast<std::int64_t>(value); }
+inline std::int64_t word_of(float value) { return std::bit_cast<std::uint32_t>(value); }
+inline double f64_of(std::int64_t word) { return std::bit_cast<double>(word); }
+inline float f32_of(std::int64_t word) { return std::bit_cast<float>(static_cast<std::uint32_t>(word)); }
 
 /// Keeps the low bits of `value` that `type` holds.
 constexpr std::int64_t wrap_to(Scalar type, std::int64_t value) {

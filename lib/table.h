@@ -1,5 +1,7 @@
 #pragma once
 
+#include "lib/utf8.h"
+
 #include <algorithm>
 #include <string>
 #include <vector>
@@ -23,13 +25,13 @@ public:
     for (const std::vector<std::string> &line : lines_) {
       widths.resize(std::max(widths.size(), line.size()));
       for (std::size_t i = 0; i + 1 < line.size(); ++i)
-        widths[i] = std::max(widths[i], width_of(line[i]));
+        widths[i] = std::max<std::size_t>(widths[i], character_count(line[i]));
     }
     std::string all;
     for (const std::vector<std::string> &line : lines_) {
       all += indent;
       for (std::size_t i = 0; i < line.size(); ++i)
-        all += line[i] + std::string(i + 1 < line.size() ? widths[i] + 2 - width_of(line[i]) : 0, ' ');
+        all += line[i] + std::string(i + 1 < line.size() ? widths[i] + 2 - character_count(line[i]) : 0, ' ');
       all.erase(all.find_last_not_of(' ') + 1);
       all += '\n';
     }
@@ -37,11 +39,6 @@ public:
   }
 
 private:
-  /// In characters of UTF-8.
-  static std::size_t width_of(const std::string &cell) {
-    return std::ranges::count_if(cell, [](char byte) { return (byte & 0xc0) != 0x80; });
-  }
-
   std::vector<std::vector<std::string>> lines_;
 };
 

@@ -15,7 +15,7 @@ namespace {
 constexpr std::int64_t gap = -1;
 constexpr std::string_view ellipsis = "…";
 
-int columns_of(std::string_view text) { return static_cast<int>(std::ranges::count_if(text, starts_character)); }
+int columns_of(std::string_view text) { return static_cast<int>(character_count(text)); }
 
 std::string cut(std::string text, int width) {
   if (columns_of(text) <= width)

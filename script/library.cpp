@@ -1,6 +1,7 @@
 // The functions that only scripts have, and those that a script can do on more than a kernel can.
 
-#include "lib/formats/encoding.h"
+#include "lib/on_exit.h"
+#include "lib/utf8.h"
 #include "script/generators.h"
 #include "script/interpreter.h"
 
@@ -52,8 +53,7 @@ std::span<const Interpreter::LibraryFunction> Interpreter::library() {
     return in.at(e.at, [&] { return expect_string(in.evaluate(e)); });
   };
   static constexpr auto with_progress = [](Interpreter &in, const std::string &label, const auto &work) {
-    const auto finish = [&](Interpreter *) { in.report_progress(1, 1, label); };
-    const std::unique_ptr<Interpreter, decltype(finish)> guard(&in, finish);
+    const OnExit finish([&] { in.report_progress(1, 1, label); });
     in.report_progress(0, 0, label);
     return work();
   };
@@ -153,7 +153,7 @@ std::span<const Interpreter::LibraryFunction> Interpreter::library() {
       {"len", 1, 1,
        [](Interpreter &in, Arguments a) -> Maybe {
          const Datum items = in.evaluate(a[0]);
-         return integer(items.is_string() ? std::ranges::count_if(items.text, starts_character) : length_of(items));
+         return integer(items.is_string() ? character_count(items.text) : length_of(items));
        }},
       {"shape", 2, 2,
        [](Interpreter &in, Arguments a) -> Maybe {

@@ -1,6 +1,7 @@
 // A session's state: its device, its output, and the scripts being run.
 
 #include "kernels-ir/language/parser.h"
+#include "lib/on_exit.h"
 #include "script/display.h"
 #include "script/interpreter.h"
 
@@ -36,13 +37,13 @@ Interpreter::Interpreter(SessionOptions options) : options_(std::move(options)) 
 }
 
 void Interpreter::run(const std::shared_ptr<const language::Script> &script) {
-  const auto enter = [this](const std::shared_ptr<const language::Script> *next) {
-    script_ = *next;
+  const auto enter = [this](const std::shared_ptr<const language::Script> &next) {
+    script_ = next;
     formulas_.reset(script_, definitions_, kernel_options());
   };
   const std::shared_ptr<const language::Script> outer = script_;
-  const std::unique_ptr<const std::shared_ptr<const language::Script>, decltype(enter)> restore(&outer, enter);
-  enter(&script);
+  const OnExit restore([&] { enter(outer); });
+  enter(script);
   has_quit_ = false;
   has_quit_ = execute(script->statements) == Flow::quits;
 }

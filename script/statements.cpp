@@ -1,3 +1,4 @@
+#include "lib/on_exit.h"
 #include "script/interpreter.h"
 
 #include <fmt/format.h>
@@ -39,8 +40,7 @@ Interpreter::Flow Interpreter::execute(std::span<const Statement> statements) {
 
 Interpreter::Flow Interpreter::scoped(FunctionRef<Flow()> body) {
   scopes_.emplace_back();
-  const auto close = [](std::vector<Variables> *scopes) { scopes->pop_back(); };
-  const std::unique_ptr<std::vector<Variables>, decltype(close)> guard(&scopes_, close);
+  const OnExit close([this] { scopes_.pop_back(); });
   return body();
 }
 

@@ -19,8 +19,8 @@ std::vector<Access::Subscript> subscripts_of(const Function &f, Id reference) {
 } // namespace
 
 Survey::Survey(const Function &surveyed)
-    : function(surveyed), owners_(surveyed.ops.size()), outermost_(surveyed.ops.size()), known_(surveyed.ops.size()),
-      varies_(surveyed.ops.size()), has_exit_(surveyed.ops.size()) {
+    : function(surveyed), owners_(surveyed.ops.size()), known_(surveyed.ops.size()), varies_(surveyed.ops.size()),
+      has_exit_(surveyed.ops.size()) {
   scan(surveyed.body, no_op, no_op);
 }
 
@@ -28,7 +28,6 @@ void Survey::scan(const Block &block, Id owner, Id outermost) {
   for (const Id id : block) {
     const Op &op = function[id];
     owners_[id] = owner;
-    outermost_[id] = outermost;
     const auto any_operand = [&](const auto &test) { return std::ranges::any_of(op.operands, test); };
     const bool is_computed = op.nature() == Nature::pure || op.code == Code::check_divisor;
     known_[id] = is_computed && !any_operand([&](Id operand) { return !known_[operand]; });

@@ -28,7 +28,6 @@ public:
 
   /// The operation whose block holds this one, or `no_op`.
   Id owner(Id id) const { return owners_[id]; }
-  Id outermost_parallel(Id id) const { return outermost_[id]; }
   /// Computed from inputs and constants alone.
   bool is_known_at_launch(Id id) const { return known_[id]; }
   /// Whether it can differ within one run of the outermost parallel loop around it.
@@ -44,7 +43,6 @@ private:
   void scan(const Block &block, Id owner, Id outermost);
 
   std::vector<Id> owners_;
-  std::vector<Id> outermost_;
   std::vector<bool> known_;
   std::vector<bool> varies_;
   std::vector<bool> has_exit_; ///< by loop

@@ -3,6 +3,7 @@
 #include "kernels-ir/builder/places.h"
 #include "lib/data.h"
 #include "lib/diagnostics.h"
+#include "lib/on_exit.h"
 
 #include <fmt/format.h>
 
@@ -142,8 +143,7 @@ Emitter::Draft Trace::body_of(Enclosing inner, Statements fill) {
   const Code owner = inner.code;
   inner.depth = out.depth() + 1;
   enclosing.push_back(std::move(inner));
-  const auto leave = [](Trace *trace) { trace->enclosing.pop_back(); };
-  const std::unique_ptr<Trace, decltype(leave)> guard(this);
+  const OnExit leave([this] { enclosing.pop_back(); });
   return block(owner, fill);
 }
 

@@ -4,7 +4,6 @@
 
 #include <fmt/format.h>
 
-#include <bit>
 #include <cmath>
 
 namespace ravel::ir {
@@ -12,13 +11,10 @@ namespace {
 
 template <class Float> Float from_word(std::int64_t word) {
   if constexpr (sizeof(Float) == 4)
-    return std::bit_cast<float>(static_cast<std::uint32_t>(word));
+    return f32_of(word);
   else
-    return std::bit_cast<double>(word);
+    return f64_of(word);
 }
-
-std::int64_t to_word(float value) { return std::bit_cast<std::uint32_t>(value); }
-std::int64_t to_word(double value) { return std::bit_cast<std::int64_t>(value); }
 
 [[noreturn]] void cannot_fold(Code code) { fail(Fault::internal, fmt::format("cannot fold '{}'", info(code).name)); }
 
@@ -37,24 +33,24 @@ template <class Float> std::int64_t fold_float(Code code, std::span<const std::i
   const auto a = from_word<Float>(words.front());
   const auto b = from_word<Float>(words[words.size() > 1 ? 1 : 0]);
   switch (code) {
-  case Code::add: return to_word(a + b);
-  case Code::sub: return to_word(a - b);
-  case Code::mul: return to_word(a * b);
-  case Code::div: return to_word(a / b);
-  case Code::rem: return to_word(std::fmod(a, b));
+  case Code::add: return word_of(a + b);
+  case Code::sub: return word_of(a - b);
+  case Code::mul: return word_of(a * b);
+  case Code::div: return word_of(a / b);
+  case Code::rem: return word_of(std::fmod(a, b));
   case Code::min:
   case Code::max:
   case Code::fmin:
-  case Code::fmax: return to_word(extreme(code, a, b));
-  case Code::copysign: return to_word(std::copysign(a, b));
-  case Code::neg: return to_word(-a);
-  case Code::abs: return to_word(std::abs(a));
-  case Code::sqrt: return to_word(std::sqrt(a));
-  case Code::floor: return to_word(std::floor(a));
-  case Code::ceil: return to_word(std::ceil(a));
-  case Code::trunc: return to_word(std::trunc(a));
-  case Code::round: return to_word(std::nearbyint(a));
-  case Code::fma: return to_word(std::fma(a, b, from_word<Float>(words[2])));
+  case Code::fmax: return word_of(extreme(code, a, b));
+  case Code::copysign: return word_of(std::copysign(a, b));
+  case Code::neg: return word_of(-a);
+  case Code::abs: return word_of(std::abs(a));
+  case Code::sqrt: return word_of(std::sqrt(a));
+  case Code::floor: return word_of(std::floor(a));
+  case Code::ceil: return word_of(std::ceil(a));
+  case Code::trunc: return word_of(std::trunc(a));
+  case Code::round: return word_of(std::nearbyint(a));
+  case Code::fma: return word_of(std::fma(a, b, from_word<Float>(words[2])));
   case Code::eq:
   case Code::ne:
   case Code::lt:
@@ -92,10 +88,10 @@ std::int64_t fold_cast(Scalar to, Scalar from, std::int64_t word) {
   if (!is_float(from)) {
     const Wide value = widen(from, word);
     if (is_float(to))
-      return to == Scalar::f32 ? to_word(static_cast<float>(value)) : to_word(static_cast<double>(value));
+      return to == Scalar::f32 ? word_of(static_cast<float>(value)) : word_of(static_cast<double>(value));
     return to == Scalar::boolean ? std::int64_t{value != 0} : wrap_to(to, word);
   }
-  const double value = from == Scalar::f32 ? from_word<float>(word) : from_word<double>(word);
+  const double value = from == Scalar::f32 ? f32_of(word) : f64_of(word);
   if (is_float(to))
     return float_word(to, value);
   if (to == Scalar::boolean)
@@ -121,7 +117,7 @@ std::int64_t fold(Code code, Scalar type, Scalar operand_type, std::span<const s
 }
 
 std::int64_t float_word(Scalar type, double value) {
-  return type == Scalar::f32 ? to_word(static_cast<float>(value)) : to_word(value);
+  return type == Scalar::f32 ? word_of(static_cast<float>(value)) : word_of(value);
 }
 
 std::string number_text(Scalar type, std::int64_t word) {
@@ -130,9 +126,9 @@ std::string number_text(Scalar type, std::int64_t word) {
   if (is_float(type) && fold(Code::ne, Scalar::boolean, type, std::array{word, word}) != 0)
     return fmt::format("nan({:#x})", static_cast<std::uint64_t>(word));
   if (type == Scalar::f32)
-    return fmt::format("{}", from_word<float>(word));
+    return fmt::format("{}", f32_of(word));
   if (type == Scalar::f64)
-    return fmt::format("{}", from_word<double>(word));
+    return fmt::format("{}", f64_of(word));
   return fmt::format("{}", widen(type, word));
 }
 

@@ -2,10 +2,10 @@
 
 #include "kernels-ir/language/commands.h"
 #include "lib/formats/encoding.h"
+#include "lib/scalar.h"
 
 #include <fmt/format.h>
 
-#include <bit>
 #include <charconv>
 
 namespace ravel::language {
@@ -170,7 +170,7 @@ private:
     if (problem != std::errc() || stop != end)
       refuse(fmt::format("'{}' is not a number", token.text),
              "a literal has no suffix: it takes the type of what it meets, or of a cast such as f32(1)");
-    token.bits = is_real ? std::bit_cast<std::int64_t>(real) : static_cast<std::int64_t>(integer);
+    token.bits = is_real ? word_of(real) : static_cast<std::int64_t>(integer);
     token.type = is_real ? Scalar::f64 : token.bits < 0 ? Scalar::u64 : Scalar::i64;
   }
 

@@ -1,7 +1,7 @@
 #include "kernels-ir/language/parser.h"
+#include "lib/scalar.h"
 
 #include <algorithm>
-#include <bit>
 #include <limits>
 #include <set>
 
@@ -23,7 +23,7 @@ Expression around(Kind kind, Position at, Expression first) {
 }
 
 Expression real(Position at, double value) {
-  return {.kind = Kind::number, .at = at, .type = Scalar::f64, .bits = std::bit_cast<std::int64_t>(value)};
+  return {.kind = Kind::number, .at = at, .type = Scalar::f64, .bits = word_of(value)};
 }
 
 } // namespace

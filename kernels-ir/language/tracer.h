@@ -5,6 +5,7 @@
 
 #include "kernels-ir/builder/returns.h"
 #include "kernels-ir/language/builtins.h"
+#include "lib/on_exit.h"
 
 #include <deque>
 
@@ -45,9 +46,8 @@ private:
 
   /// Runs `body`, and then drops its bindings and whatever else it changed in the frame.
   template <class Body> auto scoped(const Body &body) {
-    const auto restore = [this](Frame *outer) { frame_ = std::move(*outer); };
     Frame outer = frame_;
-    const std::unique_ptr<Frame, decltype(restore)> guard(&outer, restore);
+    const OnExit restore([&] { frame_ = std::move(outer); });
     return body();
   }
 

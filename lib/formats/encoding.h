@@ -2,6 +2,8 @@
 
 // Bytes as text.
 
+#include "lib/utf8.h"
+
 #include <iconv.h>
 
 #include <optional>
@@ -11,9 +13,6 @@
 namespace ravel::detail {
 
 constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-
-/// Of a byte of UTF-8.
-constexpr bool starts_character(char byte) { return (byte & 0xc0) != 0x80; }
 
 /// The number of bytes before the first that is not valid UTF-8.
 std::size_t valid_utf8_length(std::string_view bytes);

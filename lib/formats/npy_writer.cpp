@@ -52,8 +52,7 @@ private:
     if (!node.type.node().has_opaque || node.type.kind() == Kind::option)
       return;
     if (is_string(node.type))
-      widths_[node.number] =
-          std::max(widths_[node.number], std::ranges::count_if(string_at(data_, node, at), starts_character));
+      widths_[node.number] = std::max(widths_[node.number], character_count(string_at(data_, node, at)));
     else if (node.type.rank() > 0)
       data_.for_each_element(node, at, [&](const HostCursor &item) { measure_strings(node.element(), item); });
     else

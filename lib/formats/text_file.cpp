@@ -39,7 +39,7 @@ void TextFile::locate(Diagnostic &diagnostic, const char *place) const {
   const std::size_t line_end = std::min(text_.find_first_of("\r\n", before.size()), text_.size());
   const std::string_view lead = before.substr(line_start);
   diagnostic.line = 1 + std::ranges::count(before, line_break());
-  diagnostic.column = 1 + std::ranges::count_if(lead, starts_character);
+  diagnostic.column = 1 + character_count(lead);
   // A file may be one line of any length, and a report shows only the part around the column.
   constexpr std::size_t kept_after = 400;
   diagnostic.source_line = printable(text_.substr(line_start, line_end - line_start), lead.size() + kept_after);
