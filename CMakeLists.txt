@@ -23,9 +23,10 @@ endif()
 
 # Each folder of the library is an object library, so that the links between them show which may use which.
 function(ravel_add_layer name)
-  add_library(${name} OBJECT ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  add_library(${name} OBJECT ${sources})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
-  target_link_libraries(${name} PUBLIC fmt::fmt-header-only)
+  target_link_libraries(${name} PUBLIC fmt::fmt)
   target_compile_options(${name} PRIVATE -ffp-contract=off -ffunction-sections -fno-semantic-interposition)
   set_target_properties(${name} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 endfunction()

@@ -2,7 +2,7 @@ set(RAVEL_BENCH_ARCH native CACHE STRING "The -march of the plain loops that rav
 
 add_executable(ravel-bench kernels.cpp main.cpp nvrtc.cpp workloads.cpp)
 target_include_directories(ravel-bench PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(ravel-bench PRIVATE ravel::ravel fmt::fmt-header-only ${CMAKE_DL_LIBS})
+target_link_libraries(ravel-bench PRIVATE ravel::ravel fmt::fmt ${CMAKE_DL_LIBS})
 
 foreach(name preferred_width widest)
   add_library(plain-loops-${name} OBJECT plain_loops.cpp)

@@ -4,7 +4,7 @@ add_executable(particles particles.cpp)
 target_link_libraries(particles PRIVATE ravel::ravel)
 
 add_executable(countries countries.cpp countries_json.cpp)
-target_link_libraries(countries PRIVATE ravel::ravel simdjson::simdjson fmt::fmt-header-only)
+target_link_libraries(countries PRIVATE ravel::ravel simdjson::simdjson fmt::fmt)
 
 if(NOT RAVEL_BUILD_TESTS)
   return()

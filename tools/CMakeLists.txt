@@ -5,7 +5,7 @@ pkg_check_modules(libedit REQUIRED IMPORTED_TARGET libedit)
 add_executable(ravel-command
   command_line.cpp console.cpp history.cpp keyboard.cpp line_editor.cpp main.cpp progress.cpp repl.cpp terminal.cpp)
 target_include_directories(ravel-command PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(ravel-command PRIVATE ravel::ravel CLI11::CLI11 fmt::fmt-header-only PkgConfig::libedit)
+target_link_libraries(ravel-command PRIVATE ravel::ravel CLI11::CLI11 fmt::fmt PkgConfig::libedit)
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_DEFINITIONS RAVEL_VERSION="${PROJECT_VERSION}")
 
 # One search path serves the built and the installed command. To make room for changing it on installation, CMake would

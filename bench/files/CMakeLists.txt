@@ -1,2 +1,2 @@
 add_executable(ravel-bench-files main.cpp)
-target_link_libraries(ravel-bench-files PRIVATE ravel::ravel fmt::fmt-header-only)
+target_link_libraries(ravel-bench-files PRIVATE ravel::ravel fmt::fmt)

@@ -31,7 +31,7 @@ target_include_directories(ptxsim PRIVATE .)
 target_compile_features(ptxsim PRIVATE cxx_std_20)
 # Optimised in every build type, because every GPU test waits for it.
 target_compile_options(ptxsim PRIVATE -O2 -ffp-contract=off -fno-semantic-interposition -Wall -Wextra)
-target_link_libraries(ptxsim PRIVATE fmt::fmt-header-only)
+target_link_libraries(ptxsim PRIVATE fmt::fmt)
 target_link_options(ptxsim PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map" "LINKER:-z,nodelete")
 set_target_properties(ptxsim PROPERTIES
   OUTPUT_NAME cuda
