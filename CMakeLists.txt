@@ -34,12 +34,13 @@ endfunction()
 add_subdirectory(lib)
 add_subdirectory(kernels-ir)
 add_subdirectory(jit)
+add_subdirectory(algorithms)
 add_subdirectory(script)
 
 # LLVM is linked in statically and hidden, so that a process may hold another LLVM too.
 add_library(ravel SHARED)
 add_library(ravel::ravel ALIAS ravel)
-target_link_libraries(ravel PRIVATE ravel-lib ravel-kernels-ir ravel-jit ravel-script)
+target_link_libraries(ravel PRIVATE ravel-lib ravel-kernels-ir ravel-jit ravel-algorithms ravel-script)
 target_include_directories(ravel PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(ravel PUBLIC cxx_std_20)
 target_link_options(ravel PRIVATE

@@ -1,2 +1,2 @@
 ravel_add_layer(ravel-script)
-target_link_libraries(ravel-script PUBLIC ravel-kernels-ir)
+target_link_libraries(ravel-script PUBLIC ravel-algorithms)
