@@ -51,7 +51,9 @@ LayoutNode place_fields(const HostType &host, const Site &site, bool is_const) {
     fields.push_back({field.name, children.back().type});
     members.push_back(children.back().type);
   }
-  LayoutNode node(host.kind == Kind::tuple ? Type::tuple(members) : Type::record(std::move(fields), cpp_name(host)));
+  LayoutNode node(host.kind == Kind::tuple ? Type::tuple(members)
+                  : host.is_complex        ? Type::complex(members.front().scalar())
+                                           : Type::record(std::move(fields), cpp_name(host)));
   node.children = std::move(children);
   return node;
 }

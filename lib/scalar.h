@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ravel/half.h>
 #include <ravel/type.h>
 
 #include <bit>
@@ -15,8 +16,9 @@ struct ScalarFacts {
 };
 
 /// In the order of `Scalar`.
-inline constexpr ScalarFacts scalar_facts[] = {{"bool", 1}, {"i8", 1},  {"i16", 2}, {"i32", 4}, {"i64", 8}, {"u8", 1},
-                                               {"u16", 2},  {"u32", 4}, {"u64", 8}, {"f32", 4}, {"f64", 8}};
+inline constexpr ScalarFacts scalar_facts[] = {{"bool", 1}, {"i8", 1},  {"i16", 2}, {"i32", 4}, {"i64", 8},
+                                               {"u8", 1},   {"u16", 2}, {"u32", 4}, {"u64", 8}, {"f16", 2},
+                                               {"bf16", 2}, {"f32", 4}, {"f64", 8}};
 
 constexpr std::string_view name_of(Scalar type) { return scalar_facts[static_cast<int>(type)].name; }
 constexpr int size_of(Scalar type) { return scalar_facts[static_cast<int>(type)].bytes; }
@@ -24,7 +26,8 @@ constexpr int bits_of(Scalar type) { return 8 * size_of(type); }
 constexpr bool is_signed(Scalar type) { return type >= Scalar::i8 && type <= Scalar::i64; }
 constexpr bool is_unsigned(Scalar type) { return type >= Scalar::u8 && type <= Scalar::u64; }
 constexpr bool is_integer(Scalar type) { return is_signed(type) || is_unsigned(type); }
-constexpr bool is_float(Scalar type) { return type >= Scalar::f32; }
+constexpr bool is_float(Scalar type) { return type >= Scalar::f16; }
+constexpr bool is_half(Scalar type) { return type == Scalar::f16 || type == Scalar::bf16; }
 
 /// Holds any value of any integer type, and any product of two i64.
 using Wide = __int128;
@@ -40,6 +43,26 @@ inline std::int64_t word_of(double value) { return std::bit_cast<std::int64_t>(v
 inline std::int64_t word_of(float value) { return std::bit_cast<std::uint32_t>(value); }
 inline double f64_of(std::int64_t word) { return std::bit_cast<double>(word); }
 inline float f32_of(std::int64_t word) { return std::bit_cast<float>(static_cast<std::uint32_t>(word)); }
+
+/// The word of the float of that type that is nearest to `value`, a float or an integer.
+template <class T> std::int64_t float_word(Scalar type, T value) {
+  switch (type) {
+  case Scalar::f16: return f16(value).bits();
+  case Scalar::bf16: return bf16(value).bits();
+  case Scalar::f32: return word_of(static_cast<float>(value));
+  default: return word_of(static_cast<double>(value));
+  }
+}
+
+/// The exact value of a float of any type.
+inline double float_value(Scalar type, std::int64_t word) {
+  switch (type) {
+  case Scalar::f16: return f16::from_bits(static_cast<std::uint16_t>(word));
+  case Scalar::bf16: return bf16::from_bits(static_cast<std::uint16_t>(word));
+  case Scalar::f32: return f32_of(word);
+  default: return f64_of(word);
+  }
+}
 
 /// Keeps the low bits of `value` that `type` holds.
 constexpr std::int64_t wrap_to(Scalar type, std::int64_t value) {

@@ -41,7 +41,17 @@ void include_part(TypeNode &whole, const TypeNode &part, std::string_view name =
     fail(Fault::too_large, fmt::format("the paths to a type's fields take more than {} bytes in all", max_path_bytes));
 }
 
+std::string complex_name(Scalar part) { return fmt::format("complex<{}>", name_of(part)); }
+
+/// It is known by its name, so that whatever rebuilds a record from its name and fields keeps it.
+bool is_complex(const TypeNode &node) {
+  const std::vector<Field> &parts = node.fields;
+  return parts.size() == 2 && parts[0].name == "re" && parts[1].name == "im" && parts[0].type == parts[1].type &&
+         parts[0].type.node().scalar >= Scalar::f32 && node.name == complex_name(parts[0].type.scalar());
+}
+
 void derive_facts(TypeNode &node) {
+  node.is_complex = is_complex(node);
   node.has_sequence = node.kind == Kind::list || node.kind == Kind::nd_array;
   node.has_opaque = node.kind == Kind::opaque;
   if (node.element)
@@ -134,6 +144,12 @@ Type Type::option(Type value) {
   return Type({.kind = Kind::option, .fields = {{"has_value", Scalar::boolean}, {"value", value}}});
 }
 
+Type Type::complex(Scalar part) {
+  if (part != Scalar::f32 && part != Scalar::f64)
+    fail(Fault::type, fmt::format("the parts of a complex number are f32 or f64, not {}", Type(part).text()));
+  return record({{"re", part}, {"im", part}}, complex_name(part));
+}
+
 Type Type::string() { return ravel::type_of<std::string>(); }
 
 Type Type::opaque(std::string name, std::string reason) { return opaque_type(std::move(name), std::move(reason), {}); }
@@ -146,6 +162,7 @@ Kind Type::kind() const { return node_->kind; }
 int Type::rank() const { return node_->rank; }
 std::span<const Field> Type::fields() const { return node_->fields; }
 const std::string &Type::reason() const { return node_->reason; }
+bool Type::is_complex() const { return node_->is_complex; }
 bool Type::is_plain() const { return !node_->has_sequence && !node_->has_opaque; }
 
 Scalar Type::scalar() const {

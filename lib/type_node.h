@@ -32,6 +32,7 @@ struct TypeNode {
   std::int64_t path_bytes = 0; ///< of the field names in the paths to all of those
   bool has_sequence = false;
   bool has_opaque = false;
+  bool is_complex = false;
 };
 
 /// Lists and N-d arrays: the types whose extents are known only at run time.
@@ -42,6 +43,9 @@ inline bool is_option(Type type) { return type.node().kind == Kind::option; }
 inline Type payload_of(Type option) { return option.fields().back().type; }
 /// An option of something with lists or opaque leaves. While it is null, those may be garbage and must not be followed.
 inline bool guards_payload(Type type) { return is_option(type) && !type.is_plain(); }
+
+/// The `T` of a `complex<T>`.
+inline Scalar part_of(Type complex) { return complex.fields().front().type.scalar(); }
 
 /// The number of fields or elements of a record, tuple or fixed array, and otherwise -1.
 inline std::int64_t part_count(Type type) {

@@ -88,4 +88,12 @@ RAVEL_API Value pow(const Operand &a, const Operand &b);
 RAVEL_API Value atan2(const Operand &a, const Operand &b);
 RAVEL_API Value copysign(const Operand &a, const Operand &b);
 
+/// The complex number of these parts. `real`, `imag`, `conj` and `arg` take real numbers too.
+RAVEL_API Value complex(const Operand &re, const Operand &im);
+RAVEL_API Value real(const Operand &z);
+RAVEL_API Value imag(const Operand &z);
+RAVEL_API Value conj(const Operand &z);
+/// The angle from the positive real axis, from -pi to pi.
+RAVEL_API Value arg(const Operand &z);
+
 } // namespace ravel

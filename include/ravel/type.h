@@ -10,7 +10,7 @@
 
 namespace ravel {
 
-enum class Scalar : std::uint8_t { boolean, i8, i16, i32, i64, u8, u16, u32, u64, f32, f64 };
+enum class Scalar : std::uint8_t { boolean, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64 };
 
 enum class Kind : std::uint8_t { scalar, record, tuple, fixed_array, list, nd_array, option, opaque };
 
@@ -32,6 +32,8 @@ public:
   static Type nd_array(Type element, int rank);
   /// A value or null. It is laid out like a record of the fields `has_value`, a bool, and `value`.
   static Type option(Type value);
+  /// `complex<f32>` or `complex<f64>`: a record of the fields `re` and `im` that has the arithmetic of complex numbers.
+  static Type complex(Scalar part);
   /// The opaque leaf that holds text: `std::string`.
   static Type string();
   /// A leaf that is not a bitstype, with its C++ name and the reason.
@@ -54,6 +56,7 @@ public:
   const std::string &reason() const;
   /// Whether it holds no list, N-d array or opaque leaf at any depth.
   bool is_plain() const;
+  bool is_complex() const;
   /// Such as `list<{x: f32, y: f32}>`.
   std::string text() const;
 

@@ -31,11 +31,20 @@ struct Handle {
 RAVEL_API Handle literal(Scalar type, std::int64_t bits, Location where);
 
 template <Number T> Handle literal(T number, Location where) {
-  if constexpr (std::is_floating_point_v<T>)
+  if constexpr (FloatNumber<T>)
     return literal(scalar_of<T>(), std::bit_cast<std::int64_t>(static_cast<double>(number)), where);
   else
     return literal(scalar_of<T>(), static_cast<std::int64_t>(number), where);
 }
+
+RAVEL_API Handle complex_literal(Scalar part, double re, double im, Location where);
+
+template <ComplexNumber T> Handle literal(const T &number, Location where) {
+  return complex_literal(scalar_of<typename T::value_type>(), number.real(), number.imag(), where);
+}
+
+template <class T>
+concept Literal = Number<T> || ComplexNumber<T>;
 
 template <class...> constexpr bool never = false;
 
@@ -74,7 +83,7 @@ class RAVEL_API Value : public Traced {
 public:
   explicit Value(detail::Handle handle) : Traced(handle) {}
   Value(const Place &place, Location where = Here::current());
-  template <detail::Number T>
+  template <detail::Literal T>
   Value(T number, Location where = Here::current()) : Traced(detail::literal(number, where)) {}
   Value(const Value &) = default;
   /// Use a `Var`: rebinding a `Value` inside a traced loop would silently lose the update.
@@ -89,7 +98,7 @@ class Operand {
 public:
   Operand(const Value &given, Location at = Here::current()) : value(given), where(at) {}
   Operand(const Place &place, Location at = Here::current()) : value(place, at), where(at) {}
-  template <detail::Number T> Operand(T number, Location at = Here::current()) : value(number, at), where(at) {}
+  template <detail::Literal T> Operand(T number, Location at = Here::current()) : value(number, at), where(at) {}
 
   Value value;
   Location where;
@@ -146,8 +155,9 @@ public:
   Var(const Value &initial, Location where = Here::current());
   Var(const Place &initial, Location where = Here::current()) : Var(Value(initial, where), where) {}
   Var(const Var &initial, Location where = Here::current()) : Var(Value(initial, where), where) {}
-  template <detail::Number T>
-  Var(T initial, Location where = Here::current()) : Var(detail::scalar_of<T>(), Operand(initial, where)) {}
+  template <detail::Literal T>
+  Var(T initial, Location where = Here::current())
+      : Var(detail::type_of(detail::host_layout<T>()), Operand(initial, where)) {}
   Var(Type type, const Operand &initial);
   Var(Var &&other) noexcept = default;
 

@@ -86,12 +86,11 @@ Wide fold_integer(Code code, Scalar type, Wide a, Wide b) {
 
 std::int64_t fold_cast(Scalar to, Scalar from, std::int64_t word) {
   if (!is_float(from)) {
-    const Wide value = widen(from, word);
     if (is_float(to))
-      return to == Scalar::f32 ? word_of(static_cast<float>(value)) : word_of(static_cast<double>(value));
-    return to == Scalar::boolean ? std::int64_t{value != 0} : wrap_to(to, word);
+      return from == Scalar::u64 ? float_word(to, static_cast<std::uint64_t>(word)) : float_word(to, word);
+    return to == Scalar::boolean ? std::int64_t{word != 0} : wrap_to(to, word);
   }
-  const double value = from == Scalar::f32 ? f32_of(word) : f64_of(word);
+  const double value = float_value(from, word);
   if (is_float(to))
     return float_word(to, value);
   if (to == Scalar::boolean)
@@ -114,10 +113,6 @@ std::int64_t fold(Code code, Scalar type, Scalar operand_type, std::span<const s
   const Wide exact =
       fold_integer(code, operand_type, widen(operand_type, words.front()), widen(operand_type, words.back()));
   return wrap_to(type, static_cast<std::int64_t>(exact));
-}
-
-std::int64_t float_word(Scalar type, double value) {
-  return type == Scalar::f32 ? word_of(static_cast<float>(value)) : word_of(value);
 }
 
 std::string number_text(Scalar type, std::int64_t word) {

@@ -9,9 +9,6 @@ namespace ravel::ir {
 /// `operand_type` is that of the last operand. `code` is any pure operation that has operands.
 std::int64_t fold(Code code, Scalar type, Scalar operand_type, std::span<const std::int64_t> words);
 
-/// The word for a float of that type.
-std::int64_t float_word(Scalar type, double value);
-
 /// Text that reads back as the same word.
 std::string number_text(Scalar type, std::int64_t word);
 

@@ -48,6 +48,7 @@ struct HostType {
   const char *signature = ""; ///< the compiler's name for a function template over this type
   std::size_t size = 0;
   bool is_const = false;
+  bool is_complex = false;
   Scalar scalar = Scalar::i64;
   std::vector<HostField> fields;
 

@@ -4,6 +4,7 @@
 
 #include <ravel/describe.h>
 #include <ravel/detail/host_type.h>
+#include <ravel/half.h>
 
 #include <array>
 #include <bit>
@@ -17,15 +18,34 @@
 
 namespace ravel::detail {
 
+template <class T> constexpr bool is_f16 = std::is_same_v<T, f16>;
+template <class T> constexpr bool is_bf16 = std::is_same_v<T, bf16>;
+#ifdef __FLT16_MAX__
+template <> inline constexpr bool is_f16<_Float16> = true;
+#endif
+#ifdef __BFLT16_MAX__
+template <> inline constexpr bool is_bf16<__bf16> = true;
+#endif
+
 template <class T>
-concept Number = (std::is_arithmetic_v<T> || std::is_enum_v<T>) && sizeof(T) <= 8;
+concept FloatNumber = std::is_floating_point_v<T> || is_f16<std::remove_cv_t<T>> || is_bf16<std::remove_cv_t<T>>;
+template <class T>
+concept Number = (std::is_integral_v<T> || std::is_enum_v<T> || FloatNumber<T>) && sizeof(T) <= 8;
+
+/// `std::complex` of `float` or `double`, and types made in its image.
+template <class T>
+concept ComplexNumber =
+    (std::is_same_v<typename T::value_type, float> || std::is_same_v<typename T::value_type, double>) &&
+    sizeof(T) == 2 * sizeof(typename T::value_type) && requires(T z) { z.real(), z.imag(); };
 
 template <Number T> constexpr Scalar scalar_of() {
   if constexpr (std::is_enum_v<T>)
     return scalar_of<std::underlying_type_t<T>>();
   else if constexpr (std::is_same_v<std::remove_cv_t<T>, bool>)
     return Scalar::boolean;
-  else if constexpr (std::is_floating_point_v<T>)
+  else if constexpr (FloatNumber<T> && sizeof(T) == 2)
+    return is_f16<std::remove_cv_t<T>> ? Scalar::f16 : Scalar::bf16;
+  else if constexpr (FloatNumber<T>)
     return sizeof(T) == 4 ? Scalar::f32 : Scalar::f64;
   else
     return static_cast<Scalar>(static_cast<int>(std::is_signed_v<T> ? Scalar::i8 : Scalar::u8) +
@@ -83,7 +103,7 @@ template <class T> constexpr const char *opaque_reason() {
   else if constexpr (requires(T view) { view.data(), view.size(); })
     return "points to memory outside the value";
   else if constexpr (requires(T number) { number.imag(); })
-    return "is not supported yet";
+    return "has parts that are neither float nor double";
   else if constexpr (std::is_arithmetic_v<T>)
     return "is wider than 64 bits";
   else if constexpr (std::is_union_v<T>)
@@ -107,6 +127,12 @@ template <class T, class... Outer> void describe_struct(HostType &type) {
   ravel_describe(Tag<T>{}, [&]<class Member, class Base>(const char *name, Member Base::*member) {
     type.fields.push_back({name, offset_of<T>(member), &host_type<Member, T, Outer...>()});
   });
+}
+
+template <class Part> void describe_complex(HostType &type) {
+  type.kind = Kind::record;
+  type.is_complex = true;
+  type.fields = {{"re", 0, &host_type<Part>()}, {"im", sizeof(Part), &host_type<Part>()}};
 }
 
 template <class T, class... Outer> void describe_tuple(HostType &type) {
@@ -249,6 +275,8 @@ template <class Qualified, class... Outer> HostType describe() {
     describe_container<T, Outer...>(type);
   } else if constexpr (DescribedStruct<T>) {
     describe_struct<T, Outer...>(type);
+  } else if constexpr (ComplexNumber<T>) {
+    describe_complex<typename T::value_type>(type);
   } else if constexpr (std::is_bounded_array_v<T>) {
     type.kind = Kind::fixed_array;
     type.element = &host_type<std::remove_extent_t<T>, Outer...>();
