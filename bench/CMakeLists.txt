@@ -1,8 +1,13 @@
 set(RAVEL_BENCH_ARCH native CACHE STRING "The -march of the plain loops that ravel-bench compares with")
 
-add_executable(ravel-bench kernels.cpp main.cpp nvrtc.cpp workloads.cpp)
+find_package(CLI11 2.1 REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS harness/*.cpp groups/*.cpp)
+add_executable(ravel-bench kernels.cpp main.cpp nvrtc.cpp workloads.cpp ${sources})
+set_source_files_properties(harness/python.cpp PROPERTIES
+  COMPILE_DEFINITIONS RAVEL_BENCH_PEERS="${CMAKE_CURRENT_SOURCE_DIR}/peers")
 target_include_directories(ravel-bench PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(ravel-bench PRIVATE ravel::ravel fmt::fmt ${CMAKE_DL_LIBS})
+target_link_libraries(ravel-bench PRIVATE ravel::ravel fmt::fmt CLI11::CLI11 ${CMAKE_DL_LIBS})
 
 foreach(name preferred_width widest)
   add_library(plain-loops-${name} OBJECT plain_loops.cpp)

@@ -1,132 +1,103 @@
-// ravel-bench: run time beside plain C++ loops, compile time beside NVRTC, and the memory that a launch adds.
+// ravel-bench: runs the groups in bench/groups. It exits with 1 if any result is wrong.
 
-#include "bench/nvrtc.h"
-#include "bench/workloads.h"
+#include "bench/harness/bench.h"
 
+#include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
-#include <fstream>
+#include <sched.h>
 
 namespace bench {
 namespace {
 
-using ravel::Timing;
+class ScratchFolder {
+public:
+  ScratchFolder() : path_(std::filesystem::temp_directory_path() / "ravel-bench-XXXXXX") {
+    if (!mkdtemp(path_.data()))
+      throw fmt::system_error(errno, "cannot make {}", path_);
+  }
+  ScratchFolder(const ScratchFolder &) = delete;
+  ScratchFolder &operator=(const ScratchFolder &) = delete;
+  ~ScratchFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
 
-std::vector<Timing> time_in_turns(std::initializer_list<std::function<void()>> runs, double seconds) {
-  std::vector<ravel::TimedAction> actions;
-  for (const std::function<void()> &run : runs)
-    actions.push_back({run});
-  return ravel::time_in_turns(actions, {.seconds = seconds});
-}
+  const std::string &path() const { return path_; }
 
-struct Settings {
-  bool quick = false;
-  std::string only;
-
-  double seconds() const { return quick ? 0.05 : 1.5; }
+private:
+  std::string path_;
 };
 
-/// Whether every result was right.
-bool report_run_times(const Settings &settings) {
-  const std::size_t large = settings.quick ? 500'000 : 8'000'000;
-  const std::vector<std::function<Workload()>> workloads{[&] { return mandelbrot(settings.quick ? 256 : 1024); },
-                                                         [] { return push_aos(1); },
-                                                         [] { return push_aos(1001); },
-                                                         [] { return push_aos(16'384); },
-                                                         [&] { return push_aos(large); },
-                                                         [] { return push_soa(1); },
-                                                         [] { return push_soa(1001); },
-                                                         [] { return push_soa(16'384); },
-                                                         [&] { return push_soa(large); },
-                                                         [] { return polygons(177); },
-                                                         [&] { return polygons(settings.quick ? 17'700 : 177'000); }};
+/// Each count once, with 0 and any excess as the cores that this process may use.
+std::vector<int> real_counts(std::vector<int> threads) {
+  cpu_set_t allowed;
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  const int cores = CPU_COUNT(&allowed);
+  for (int &count : threads)
+    count = count == 0 ? cores : std::min(count, cores);
+  std::ranges::sort(threads);
+  threads.erase(std::ranges::unique(threads).begin(), threads.end());
+  return threads;
+}
 
-  fmt::print("Run time in ns per item: the best sample, and the ratio of the medians beside it. Compile time in ms.\n");
-  fmt::print("{:<22}{:>11}{:>11}{:>9}{:>9}{:>13}{:>9}{:>8}\n", "workload", "plain loop", "ravel", "speed-up",
-             "(median)", "all threads", "to CPU", "to PTX");
-  bool all_agree = true;
-  for (const auto &make : workloads) {
-    const Workload w = make();
-    if (!w.name.starts_with(settings.only))
-      continue;
-    const ravel::Kernel kernel = w.make_kernel();
-    const ravel::Device one_thread = ravel::cpu({.threads = 1}), all_threads = ravel::cpu();
-    const bool agrees = w.agrees(kernel, one_thread);
-    all_agree &= agrees;
-    const std::vector<Timing> run = time_in_turns(
-        {[&] { w.plain(preferred_width); }, [&] { w.plain(widest); }, [&] { w.launch(kernel, one_thread); }},
-        settings.seconds());
-    // Apart from the others, because threads that wait for work disturb what runs after them.
-    const Timing threaded = time_in_turns({[&] { w.launch(kernel, all_threads); }}, settings.seconds() / 4).front();
-    const std::vector<Timing> compile = time_in_turns({[&] { w.compile(w.make_kernel(), ravel::Target::cpu()); },
-                                                       [&] { w.compile(w.make_kernel(), ravel::Target::cuda(90)); }},
-                                                      settings.seconds() / 4);
-    const Timing plain{std::min(run[0].best, run[1].best), std::min(run[0].median, run[1].median)};
-    const double per_item = 1e9 / w.items;
-    fmt::print("{:<22}{:>11.3f}{:>11.3f}{:>8.2f}x{:>8.2f}x{:>13.3f}{:>9.2f}{:>8.2f}{}\n", w.name, plain.best * per_item,
-               run[2].best * per_item, plain.best / run[2].best, plain.median / run[2].median, threaded.best * per_item,
-               compile[0].median * 1e3, compile[1].median * 1e3, agrees ? "" : "  WRONG RESULT");
+void add_options(CLI::App &app, Settings &settings, std::vector<std::string> &chosen) {
+  std::vector<std::string> names;
+  std::string footer = "Groups:";
+  for (const Group &group : Group::all()) {
+    names.push_back(group.name);
+    footer += fmt::format("\n  {:<12}{}", group.name, group.summary);
   }
-  return all_agree;
+  app.footer(footer);
+  app.add_option("group", chosen, "The groups to run; all if none is named")->check(CLI::IsMember(names));
+  app.add_option("--filter", settings.filter, "Only the cases whose names contain this regular expression");
+  app.add_option("--threads", settings.threads, "Counts of threads, with commas; 0 is all")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::NonNegativeNumber)
+      ->default_str("1,0");
+  app.add_flag("--quick", settings.quick, "Check the results on small inputs, and time nothing");
+  app.add_option("--seconds", settings.seconds, "The time for each case")->capture_default_str();
+  app.add_option_function<std::string>(
+         "--isa", [&](const std::string &isa) { settings.isa = isa == "avx2" ? ravel::Isa::avx2 : ravel::Isa::native; },
+         "The instructions that Ravel and the C++ peers may use")
+      ->check(CLI::IsMember({"native", "avx2"}));
+  app.add_option("--python", settings.python, "The Python of the peers' environment")
+      ->envname("RAVEL_BENCH_PYTHON")
+      ->check(CLI::ExistingFile);
+  app.add_option("--json", settings.json, "Append a line of JSON for each result to this file");
 }
 
-void report_nvrtc(const Settings &settings) {
-  const std::optional<Nvrtc> nvrtc = Nvrtc::open();
-  if (!nvrtc)
-    return fmt::print("\npush-soa to PTX beside NVRTC: skipped, since NVRTC is not installed\n");
-  constexpr const char *source = R"(
-    extern "C" __global__ void push(float *x, float *y, float *z, const float *vx, const float *vy, const float *vz, long n, float dt) {
-      const long i = (long)blockIdx.x * blockDim.x + threadIdx.x;
-      if (i < n) { x[i] += dt * vx[i]; y[i] += dt * vy[i]; z[i] += dt * vz[i]; }
-    })";
-  const Workload w = push_soa(16);
-  // A new name each time, as each of Ravel's kernels is new, so that no cache of NVRTC's can answer.
-  int serial = 0;
-  const std::vector<Timing> times =
-      time_in_turns({[&] { nvrtc->to_ptx(fmt::format("#define push push{}\n{}", ++serial, source).c_str()); },
-                     [&] { w.compile(w.make_kernel(), ravel::Target::cuda(90)); }},
-                    settings.seconds());
-  fmt::print("\npush-soa to PTX, median: NVRTC {:.2f} ms, Ravel {:.2f} ms with tracing: {:.1f}x\n",
-             times[0].median * 1e3, times[1].median * 1e3, times[0].median / times[1].median);
-}
-
-double peak_megabytes() {
-  std::ifstream status("/proc/self/status");
-  double kilobytes = 0;
-  for (std::string word; status >> word;)
-    if (word == "VmHWM:")
-      status >> kilobytes;
-  return kilobytes * 1024 / 1e6;
-}
-
-/// First of all, so that what LLVM and the threads need when they start is counted.
-void report_memory(const Settings &settings) {
-  std::vector<Particle> particles((settings.quick ? 100'000'000 : 1'000'000'000) / sizeof(Particle));
-  const double before = peak_megabytes();
-  push_kernel()(ravel::cpu(), particles, 0.01f);
-  fmt::print("The first launch, on {} MB of structs, adds {:.1f} MB to the peak of the process.\n\n",
-             particles.size() * sizeof(Particle) / 1'000'000, peak_megabytes() - before);
+bool run(Settings settings, const std::vector<std::string> &chosen) {
+  const ScratchFolder scratch;
+  settings.scratch = scratch.path();
+  settings.threads = real_counts(settings.threads.empty() ? std::vector{1, 0} : settings.threads);
+  setenv("RAVEL_CACHE_DIR", (settings.scratch / "cache").c_str(), 1);
+  if (!settings.quick)
+    fmt::print("Each line has the median time per item, its spread, and the speed against the best peer.\n");
+  bool all_right = true;
+  for (const Group &group : Group::all()) {
+    if (!chosen.empty() && std::ranges::count(chosen, group.name) == 0)
+      continue;
+    fmt::print("\n== {}: {}\n", group.name, group.summary);
+    Bench bench(settings, group.name);
+    group.run(bench);
+    all_right &= bench.all_right();
+  }
+  return all_right;
 }
 
 } // namespace
 } // namespace bench
 
-int main(int count, char **words) {
+int main(int argc, char **argv) try {
   bench::Settings settings;
-  for (const std::string_view word : std::span(words + 1, count - 1)) {
-    if (word.starts_with("-") && word != "--quick") {
-      fmt::print(stderr, "usage: ravel-bench [--quick] [the start of a workload's name]\n");
-      return 2;
-    }
-    if (word == "--quick")
-      settings.quick = true;
-    else
-      settings.only = word;
-  }
-  if (settings.only.empty())
-    bench::report_memory(settings);
-  const bool all_agree = bench::report_run_times(settings);
-  if (settings.only.empty())
-    bench::report_nvrtc(settings);
-  return all_agree ? 0 : 1;
+  std::vector<std::string> chosen;
+  CLI::App app("Times Ravel and its peers in turns, and checks every result.", "ravel-bench");
+  bench::add_options(app, settings, chosen);
+  CLI11_PARSE(app, argc, argv);
+  return bench::run(settings, chosen) ? 0 : 1;
+} catch (const std::exception &error) {
+  fmt::print(stderr, "ravel-bench: {}\n", error.what());
+  return 1;
 }

@@ -129,6 +129,8 @@ Sweep sweep(const BenchmarkOptions &options, const Kernel &kernel, Device device
 struct TimedAction {
   std::function<void()> run;
   std::function<void()> prepare{}; ///< comes before each run, and is not timed
+  /// In place of those two, for work with a clock of its own, as in another process: gives the seconds of one run.
+  std::function<double()> sample{};
 };
 
 /// Times any actions in turns, so that a noisy machine disturbs them all alike.

@@ -16,6 +16,8 @@ constexpr int progress_steps = 100;
 
 /// Seconds per run.
 double sample(const TimedAction &action, int repeats) {
+  if (action.sample)
+    return action.sample();
   Stopwatch watch;
   double taken = 0;
   for (int i = 0; i < repeats; ++i) {
@@ -31,6 +33,8 @@ double sample(const TimedAction &action, int repeats) {
 
 /// Preparing counts here, or a quick action on large data would take far more than its share of the time.
 int repeats_for(const TimedAction &action) {
+  if (action.sample)
+    return 1;
   sample(action, 1);
   const Stopwatch watch;
   sample(action, 1);

@@ -183,5 +183,13 @@ TEST(TimeInTurns, PreparesBeforeEveryRun) {
   EXPECT_EQ(2 * occurrences(order, "pr"), order.size());
 }
 
+TEST(TimeInTurns, TakesSamplesFromAnActionsOwnClock) {
+  double seconds = 0;
+  const Timing timing = time_in_turns({{.run = {}, .sample = [&] { return ++seconds; }}}, {.seconds = 0}).front();
+  EXPECT_EQ(timing.count, 3);
+  EXPECT_EQ(timing.best, 1);
+  EXPECT_EQ(timing.median, 2);
+}
+
 } // namespace
 } // namespace ravel::test
