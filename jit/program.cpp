@@ -55,7 +55,7 @@ Error Program::explain(const Failure &failure) const {
     d = {.fault = Fault::assertion, .reason = message.empty() ? "the condition is false" : message};
   }
   if (check.path.node) {
-    d.argument = check.path.argument + 1;
+    d.argument = function.argument_number(check.path);
     d.path = function.text_of(check.path);
   }
   return attribute({located(std::move(d), check.where)}, function.name, function.parameters, types);

@@ -56,6 +56,8 @@ RAVEL_API Value fmax(const Operand &a, const Operand &b);
 RAVEL_API Value floor_div(const Operand &a, const Operand &b);
 RAVEL_API Value mod(const Operand &a, const Operand &b);
 RAVEL_API Value abs(const Operand &x);
+/// The number of bits that are 1, in the type of `x`.
+RAVEL_API Value popcount(const Operand &x);
 RAVEL_API Value isnan(const Operand &x);
 RAVEL_API Value floor(const Operand &x);
 RAVEL_API Value ceil(const Operand &x);

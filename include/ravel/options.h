@@ -2,6 +2,8 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
+#include <string>
 
 namespace ravel {
 
@@ -24,6 +26,8 @@ struct Options {
   /// Loops on the CPU watch this flag, and the launch throws `Fault::interrupted` once it is true. A signal handler
   /// may set it; only the caller clears it. It must outlive the kernel.
   const std::atomic<bool> *interrupt = nullptr;
+  /// Receives each line that the kernel prints, on the launching thread. By default they go to standard output.
+  std::function<void(const std::string &)> print{};
 };
 
 } // namespace ravel

@@ -216,12 +216,24 @@ RAVEL_API std::vector<std::string> fields(const Traced &value);
 RAVEL_API Value cast(Type type, const Operand &value);
 template <class T> Value cast(const Operand &value) { return cast(detail::type_of(detail::host_layout<T>()), value); }
 
+/// The same bits as another scalar type of their size.
+RAVEL_API Value bit_cast(Type type, const Operand &value);
+
 /// Exchanges the plain contents of two places or variables.
 RAVEL_API void swap(const Place &a, const Place &b, Location where = Here::current());
 
 /// The same place, with the promise that no other iteration touches it, so that its updates need not be atomic.
 RAVEL_API Place unique(const Place &place);
-RAVEL_API void atomic_min(const Place &place, const Operand &value);
-RAVEL_API void atomic_max(const Place &place, const Operand &value);
+
+// Each of these changes a place in one step, field by field, and gives the value that it had.
+RAVEL_API Value atomic_add(const Place &place, const Operand &value);
+RAVEL_API Value atomic_min(const Place &place, const Operand &value);
+RAVEL_API Value atomic_max(const Place &place, const Operand &value);
+RAVEL_API Value atomic_and(const Place &place, const Operand &value);
+RAVEL_API Value atomic_or(const Place &place, const Operand &value);
+RAVEL_API Value atomic_xor(const Place &place, const Operand &value);
+RAVEL_API Value atomic_exchange(const Place &place, const Operand &value);
+/// Stores `desired` in a scalar if that has the bits of `expected`.
+RAVEL_API Value compare_and_swap(const Place &place, const Operand &expected, const Operand &desired);
 
 } // namespace ravel

@@ -4,7 +4,6 @@
 
 namespace ravel::jit {
 
-constexpr int warp_size = 32;
 constexpr int block_size = 256;
 
 /// A task's one parameter is its words. Beyond 4 KiB of them, the first input's word holds the address of the inputs.

@@ -121,8 +121,6 @@ private:
   void emit_read(Id id, const Op &op);
   void emit_write(const Op &op);
   bool emit_group(const std::vector<Id> &members);
-  void emit_atomic(const Op &op);
-  void emit_scalar_atomic(const Op &op, llvm::Value *address, llvm::Value *operand);
   llvm::Value *address(const Op &op, bool for_each_lane);
   llvm::Align alignment(Scalar type) const;
   /// Memory holds a bool as a byte.
@@ -131,6 +129,13 @@ private:
   llvm::Type *memory_type(Scalar type, int lanes) {
     return type_of(type == Scalar::boolean ? Scalar::u8 : type, lanes);
   }
+
+  // atomics.cpp
+  void emit_atomic(Id id, const Op &op);
+  /// Both give the value that the place had.
+  llvm::Value *emit_scalar_atomic(const Op &op, llvm::Value *address, llvm::ArrayRef<llvm::Value *> operands);
+  llvm::Value *update_by_swapping(const Op &op, llvm::Value *address,
+                                  llvm::function_ref<llvm::Value *(llvm::Value *)> change);
 
   const Program &program_;
   const Function &f_;

@@ -1,4 +1,4 @@
-// Reads, writes and atomic updates of the arguments' data.
+// Reads and writes of the arguments' data.
 
 #include "jit/lower/lowering.h"
 #include "jit/lower/wide_access.h"
@@ -6,28 +6,10 @@
 #include <llvm/Analysis/VectorUtils.h>
 
 namespace ravel::jit {
-namespace {
-
-std::optional<llvm::AtomicRMWInst::BinOp> native_atomic(Code code, Scalar type) {
-  using Native = llvm::AtomicRMWInst;
-  if (is_float(type))
-    return code == Code::add ? std::optional(Native::FAdd) : std::nullopt;
-  switch (code) {
-  case Code::add: return Native::Add;
-  case Code::bit_and: return Native::And;
-  case Code::bit_or: return Native::Or;
-  case Code::bit_xor: return Native::Xor;
-  case Code::min: return is_signed(type) ? Native::Min : Native::UMin;
-  case Code::max: return is_signed(type) ? Native::Max : Native::UMax;
-  default: return std::nullopt;
-  }
-}
-
-} // namespace
 
 void Lowering::emit_access(Id id, const Op &op, const AccessGroups &groups) {
   if (op.code == Code::atomic)
-    return emit_atomic(op);
+    return emit_atomic(id, op);
   const std::vector<Id> *group = groups.group_of(id);
   if (!group)
     return op.code == Code::write ? emit_write(op) : emit_read(id, op);
@@ -106,61 +88,6 @@ bool Lowering::emit_group(const std::vector<Id> &members) {
     values_[members[i]] = from_memory(b_.CreateBitCast(bits, memory_type(type, width())), type);
   }
   return true;
-}
-
-void Lowering::emit_atomic(const Op &op) {
-  if (width() == 1)
-    return emit_scalar_atomic(op, address(op, false), scalar(op.operands[2]));
-  llvm::Value *addresses = address(op, true);
-  llvm::Value *operands = vector(op.operands[2]);
-  count(b_.getInt64(0), b_.getInt64(width()), [&](llvm::Value *lane) {
-    llvm::Value *bits = mask_ ? b_.CreateLShr(b_.CreateZExt(mask_bits(mask_), b_.getInt64Ty()), lane) : nullptr;
-    guarded(bits ? b_.CreateTrunc(bits, b_.getInt1Ty()) : nullptr, false, [&] {
-      emit_scalar_atomic(op, b_.CreateExtractElement(addresses, lane), b_.CreateExtractElement(operands, lane));
-    });
-    return b_.CreateAdd(lane, b_.getInt64(1));
-  });
-}
-
-void Lowering::emit_scalar_atomic(const Op &op, llvm::Value *address, llvm::Value *operand) {
-  // x86 is atomic at any alignment, and LLVM would call a library if it were told the truth about packed data.
-  const llvm::Align natural(size_of(op.type));
-  const llvm::SyncScope::ID scope = hooks_.atomic_scope(b_.getContext());
-  constexpr auto relaxed = llvm::AtomicOrdering::Monotonic;
-  Code combine = op.combine;
-  if (combine == Code::sub) {
-    operand = arithmetic(b_, hooks_, Code::neg, op.type, op.type, operand);
-    combine = Code::add;
-  }
-  const auto by_swapping = [&] {
-    llvm::Type *bits = b_.getIntNTy(bits_of(op.type));
-    llvm::LoadInst *seen = b_.CreateAlignedLoad(bits, address, natural);
-    seen->setAtomic(relaxed, scope);
-    llvm::BasicBlock *retry = new_block();
-    continue_at(retry);
-    llvm::PHINode *old = b_.CreatePHI(bits, 2);
-    old->addIncoming(seen, seen->getParent());
-    llvm::Value *changed =
-        arithmetic(b_, hooks_, combine, op.type, op.type, {b_.CreateBitCast(old, operand->getType()), operand});
-    llvm::Value *swap =
-        b_.CreateAtomicCmpXchg(address, old, b_.CreateBitCast(changed, bits), natural, relaxed, relaxed, scope);
-    old->addIncoming(b_.CreateExtractValue(swap, 0), b_.GetInsertBlock());
-    llvm::BasicBlock *done = new_block();
-    b_.CreateCondBr(b_.CreateExtractValue(swap, 1), done, retry);
-    b_.SetInsertPoint(done);
-  };
-  const std::optional<llvm::AtomicRMWInst::BinOp> native = native_atomic(combine, op.type);
-  if (!native)
-    return by_swapping();
-  llvm::Value *is_exact = nullptr;
-  if (op.type == Scalar::f32 && hooks_.atomic_add_flushes_subnormals()) {
-    // Beside an operand this large a subnormal is lost in rounding anyway, and no sum is subnormal.
-    is_exact = b_.CreateFCmpUGE(b_.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, operand),
-                                llvm::ConstantFP::get(operand->getType(), 0x1p-100));
-    guarded(b_.CreateNot(is_exact), false, by_swapping);
-  }
-  guarded(is_exact, false,
-          [&] { b_.CreateAtomicRMW(*native, address, to_memory(operand, op.type), natural, relaxed, scope); });
 }
 
 llvm::Value *Lowering::address(const Op &op, bool for_each_lane) {

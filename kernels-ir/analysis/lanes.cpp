@@ -85,14 +85,16 @@ void Lanes::visit(const Block &block, int divergence) {
     } else if (op.code == Code::set) {
       if (!is_uniform(op.operands[1]) || divergence > declared_at_[op.operands[0]])
         make_varying(op.operands[0]);
-    } else if (op.code != Code::index && op.nature() != Nature::effect) {
+    } else if (op.fetches || op.code == Code::shuffle) {
+      make_varying(id);
+    } else if (op.code != Code::index && op.code != Code::ballot && op.nature() != Nature::effect) {
       classify(id, op);
     }
   }
 }
 
 void Lanes::classify(Id id, const Op &op) {
-  if (op.code == Code::check_index || op.code == Code::check_divisor) {
+  if (op.hands_on()) {
     if (spread(op.operands[0]) == Spread::linear)
       offsets_[id] = offsets(op.operands[0]);
     spreads_[id] = spread(op.operands[0]);

@@ -15,23 +15,6 @@ using Form = Term::Form;
 /// Longer fixed arrays are copied by a loop.
 constexpr std::int64_t most_unrolled = 16;
 
-void expect_writable(const Trace &t, const Term &leaf) {
-  const Path path = t.path_of(leaf);
-  const Argument &argument = t.arguments[path.argument];
-  const auto refuse = [&](const char *reason, const char *advice) {
-    throw Error(t.about(path, {.fault = Fault::read_only, .reason = reason, .advice = advice, .use = "written"}));
-  };
-  if (goes_by_value(argument.type()))
-    refuse("is passed by value, so the write would be lost", "return the value, or pass a container that holds it");
-  if (argument.is_read_only())
-    refuse("is const", "pass it without const");
-  if (path.node->read_only)
-    refuse(t.either("is const", "is read-only"),
-           t.either("pass it without const", "a script passes copies of plain fields: pass the array and the index"));
-  if (std::ranges::count(t.enclosing, Code::reduction, &Enclosing::code) > 0)
-    refuse("cannot be written by a combiner", "a combiner only computes a value from its two operands");
-}
-
 void assign_scalar(Trace &t, const Term &place, const Term &source, std::optional<Code> combine) {
   const Scalar type = place.type.scalar();
   const Term value = settle_scalar(t, source, "stored in " + place.type.text());
@@ -92,6 +75,23 @@ void assign_option(Trace &t, const Term &place, const Term &value) {
 }
 
 } // namespace
+
+void expect_writable(const Trace &t, const Term &leaf) {
+  const Path path = t.path_of(leaf);
+  const auto refuse = [&](const char *reason, const char *advice) {
+    throw Error(t.about(path, {.fault = Fault::read_only, .reason = reason, .advice = advice, .use = "written"}));
+  };
+  const Argument *argument = t.out.function().is_shared(path) ? nullptr : &t.arguments[path.argument];
+  if (argument && goes_by_value(argument->type()))
+    refuse("is passed by value, so the write would be lost", "return the value, or pass a container that holds it");
+  if (argument && argument->is_read_only())
+    refuse("is const", "pass it without const");
+  if (path.node->read_only)
+    refuse(t.either("is const", "is read-only"),
+           t.either("pass it without const", "a script passes copies of plain fields: pass the array and the index"));
+  if (std::ranges::count(t.enclosing, Code::reduction, &Enclosing::code) > 0)
+    refuse("cannot be written by a combiner", "a combiner only computes a value from its two operands");
+}
 
 Id own_variable(const Trace &t, Id variable) {
   variable = resolve_variable(t, variable);

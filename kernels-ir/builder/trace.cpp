@@ -67,7 +67,7 @@ void run_body(Trace &t, const KernelBody &body) {
 
 } // namespace
 
-Trace::Trace(Function header, const Options &given)
+Trace::Trace(Header header, const Options &given)
     : out(std::move(header), {.keep_products = true}), options(given), outer_(current),
       stack_top_(outer_ ? outer_->stack_top_ : frame_address()) {
   static std::atomic<std::uint32_t> traces = 0;
@@ -159,7 +159,7 @@ void Trace::fail(Fault fault, std::string reason, std::string advice) const {
 }
 
 Diagnostic Trace::about(const Path &path, Diagnostic diagnostic) const {
-  diagnostic.argument = path.argument + 1;
+  diagnostic.argument = out.function().argument_number(path);
   diagnostic.path = out.function().text_of(path);
   return located(std::move(diagnostic), out.where);
 }
@@ -173,8 +173,7 @@ void Trace::note_opaque(const Term &leaf, const char *use) {
 
 Function trace_kernel(const std::string &name, const std::vector<std::string> &parameters, const KernelBody &body,
                       std::span<const Argument> arguments, const Options &options) {
-  Trace t({.name = name, .parameters = parameters, .inputs{}, .messages{}, .result_type{}, .sources{}, .ops{}, .body{}},
-          options);
+  Trace t({.name = name, .parameters = parameters}, options);
   t.arguments.assign(arguments.begin(), arguments.end());
   Trace::at(body.where);
   try {

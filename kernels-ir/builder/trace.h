@@ -45,7 +45,7 @@ struct Enclosing {
 
 class Trace {
 public:
-  Trace(Function header, const Options &options);
+  Trace(Header header, const Options &options);
   ~Trace();
   Trace(const Trace &) = delete;
   Trace &operator=(const Trace &) = delete;

@@ -90,8 +90,6 @@ void Place::operator|=(const Operand &value) const { assign_operand(*this, value
 void Place::operator^=(const Operand &value) const { assign_operand(*this, value, Code::bit_xor); }
 void Place::operator<<=(const Operand &value) const { assign_operand(*this, value, Code::shl); }
 void Place::operator>>=(const Operand &value) const { assign_operand(*this, value, Code::shr); }
-void atomic_min(const Place &place, const Operand &value) { assign_operand(place, value, Code::min); }
-void atomic_max(const Place &place, const Operand &value) { assign_operand(place, value, Code::max); }
 
 void swap(const Place &a, const Place &b, Location where) {
   Trace &t = Trace::at(where);

@@ -14,7 +14,7 @@ bool is_mergeable(const Op &op) {
 std::array<std::int64_t, 7> key_of(const Input &input) {
   return {static_cast<int>(input.source),
           input.path.argument,
-          input.path.node->number,
+          input.path.key().second,
           input.offset,
           input.value,
           static_cast<int>(input.type),
@@ -48,8 +48,8 @@ bool Emitter::Equal::operator()(Id a, Id b) const {
          (x.path == y.path || x.nature() == Nature::check);
 }
 
-Emitter::Emitter(Function header, Policy policy)
-    : f_(std::move(header)), policy_(policy), mergeable_(64, Hash{&f_}, Equal{&f_}) {
+Emitter::Emitter(Header header, Policy policy)
+    : f_{std::move(header)}, policy_(policy), mergeable_(64, Hash{&f_}, Equal{&f_}) {
   for (const Input &input : f_.inputs)
     input_positions_.emplace(key_of(input), std::ssize(input_positions_));
   open({{}, Code::result, new_serial()});
@@ -171,7 +171,7 @@ std::optional<Id> Emitter::simplify(Op &op) {
   }
   if (op.code == Code::select && (is_constant(op.operands[0]) || op.operands[1] == op.operands[2]))
     return op.operands[f_[op.operands[0]].value != 0 ? 1 : 2];
-  if (op.code == Code::cast && operand_type == op.type)
+  if ((op.code == Code::cast || op.code == Code::bit_cast) && operand_type == op.type)
     return op.operands[0];
   // A choice between literals takes its type without the wide one ever being computed.
   if (const Op &inner = f_[op.operands[0]]; op.code == Code::cast && inner.code == Code::select &&

@@ -27,8 +27,7 @@ public:
     int serial;
   };
 
-  /// `header` has everything but operations.
-  Emitter(Function header, Policy policy);
+  Emitter(Header header, Policy policy);
   Emitter(const Emitter &) = delete;
   Emitter &operator=(const Emitter &) = delete;
 

@@ -73,6 +73,12 @@ struct Path {
   std::pair<int, int> key() const { return {argument, node ? node->number : -1}; }
 };
 
+constexpr int warp_size = 32;
+constexpr int most_threads_in_block = 1024;
+
+/// An explicit grid is a parallel loop over blocks that ends in a parallel loop over threads. The last axis is x.
+enum class Role : std::uint8_t { plain, blocks, threads };
+
 struct Op {
   Code code;
   Scalar type = Scalar::i64; ///< of its result, or of what it stores
@@ -84,12 +90,17 @@ struct Op {
   Code combine = Code::add; ///< of an update or atomic
   bool unique = false;      ///< of an update: the author promises that no other iteration touches the place
   bool commutative = false; ///< of a reduction
+  bool fetches = false;     ///< of an update or atomic: it gives the value that the place had
+  Role role = Role::plain;  ///< of a parallel loop
 
   Nature nature() const { return info(code).nature; }
   bool repeats() const { return code == Code::for_ || code == Code::loop || code == Code::parallel; }
   /// What a break_ or continue_ counts.
   bool is_loop() const { return repeats() || code == Code::scope; }
   bool is_access() const { return code >= Code::read && code <= Code::atomic; }
+  bool is_warp_operation() const { return code == Code::shuffle || code == Code::ballot; }
+  /// Its value is its first operand's, and only its place in the program matters.
+  bool hands_on() const { return code == Code::check_index || code == Code::check_divisor || code == Code::guarded; }
   bool can_fail() const { return nature() == Nature::check || code == Code::assertion; }
 
   std::span<const Id> extents() const { return std::span(operands).first(value); }
@@ -106,6 +117,9 @@ struct Input {
     computed, ///< by `function`, from the container at `offset`
     object,   ///< the address of the argument's own object
     slot,     ///< word `value` of the table of the array, or of the staged copy
+    // These have no path.
+    log,        ///< the address of the launch's `PrintLog`
+    block_size, ///< of grid number `value`, which the target chooses
   };
   Source source;
   Path path;
@@ -115,19 +129,44 @@ struct Input {
   std::int64_t (*function)(const void *) = nullptr;
 };
 
-struct Function {
+/// An array in the memory that a block of threads shares. Paths count these as arguments after the last parameter.
+struct SharedArray {
+  std::string name;
+  std::vector<std::int64_t> slots; ///< its extents, and the offsets of its buffers in that memory
+};
+
+/// A line that a kernel prints: texts, with a value of each type between one and the next.
+struct PrintedLine {
+  std::vector<std::string> texts;
+  std::vector<Type> types;
+};
+
+/// All of a function but its operations.
+struct Header {
   std::string name;
   std::vector<std::string> parameters;
-  std::vector<Input> inputs;
-  std::vector<std::string> messages;
-  std::optional<Type> result_type;
-  std::vector<std::shared_ptr<const void>> sources; ///< what locations in the kernel language point into
+  std::vector<Input> inputs{};
+  std::vector<std::string> messages{};
+  std::vector<PrintedLine> printed{};
+  std::vector<SharedArray> shared{};
+  std::int64_t shared_bytes = 0; ///< of the grid that needs most
+  std::optional<Type> result_type{};
+  std::vector<std::shared_ptr<const void>> sources{}; ///< what locations in the kernel language point into
 
-  std::deque<Op> ops;
-  Block body;
+  bool is_shared(const Path &path) const { return path.argument >= std::ssize(parameters); }
+  const SharedArray &shared_array(const Path &path) const { return shared[path.argument - parameters.size()]; }
+  /// Counted from 1, as diagnostics do, or 0 if the path is in no argument.
+  int argument_number(const Path &path) const { return is_shared(path) ? 0 : path.argument + 1; }
+  std::string text_of(const Path &path) const {
+    return (is_shared(path) ? shared_array(path).name : parameters[path.argument]) + path.node->path;
+  }
+};
+
+struct Function : Header {
+  std::deque<Op> ops{};
+  Block body{};
 
   const Op &operator[](Id id) const { return ops[id]; }
-  std::string text_of(const Path &path) const { return parameters[path.argument] + path.node->path; }
 
   std::optional<std::int64_t> constant(Id id) const {
     return ops[id].code == Code::constant ? std::optional(ops[id].value) : std::nullopt;
@@ -135,7 +174,7 @@ struct Function {
 
   /// The value itself, behind any checks of it.
   Id unchecked(Id id) const {
-    while (ops[id].code == Code::check_index || ops[id].code == Code::check_divisor)
+    while (ops[id].hands_on())
       id = ops[id].operands[0];
     return id;
   }
@@ -150,6 +189,8 @@ struct Function {
   }
   template <class Visit> void walk(const Visit &visit) const { walk(body, visit); }
 
+  /// Of a loop over blocks.
+  const Op &threads_of(const Op &blocks) const { return ops[blocks.blocks[0].back()]; }
   /// Whether any operation inside `op` has that code.
   bool contains(const Op &op, Code code) const;
   /// Whether `op` is or holds a break_ or continue_ of a loop around it.

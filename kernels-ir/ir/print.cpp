@@ -19,6 +19,13 @@ public:
     text_ = fmt::format("kernel {}({})", f_.name, fmt::join(f_.parameters, ", "));
     if (f_.result_type)
       text_ += " -> " + f_.result_type->text();
+    for (const SharedArray &array : f_.shared)
+      text_ += fmt::format(" shares {}", fmt::join(array.slots, ":"));
+    for (const PrintedLine &line : f_.printed) {
+      text_ += fmt::format(" prints {:?}", line.texts.front());
+      for (std::size_t i = 0; i < line.types.size(); ++i)
+        text_ += fmt::format(" {} {:?}", line.types[i].text(), line.texts[i + 1]);
+    }
     block(f_.body, 0, {});
     return std::move(text_) + "\n";
   }
@@ -36,8 +43,8 @@ private:
     const Op &op = f_[id];
     text_.append(2 * depth, ' ');
     const bool is_reference = op.code == Code::argument || op.code == Code::field || op.code == Code::element;
-    const bool has_value = op.nature() != Nature::effect && op.nature() != Nature::exit &&
-                           op.code != Code::check_length && op.code != Code::check_fit;
+    const bool has_value = op.fetches || (op.nature() != Nature::effect && op.nature() != Nature::exit &&
+                                          op.code != Code::check_length && op.code != Code::check_fit);
     if (has_value) {
       numbers_[id] = next_number_++;
       text_ +=
@@ -76,6 +83,7 @@ private:
     case Code::read_fixed:
     case Code::write: return fmt::format(" {:+}", op.value);
     case Code::check_fit: return fmt::format(" in {}", name_of(static_cast<Scalar>(op.value)));
+    case Code::parallel: return op.role == Role::blocks ? " blocks" : op.role == Role::threads ? " threads" : "";
     case Code::assertion: return fmt::format(" {:?}", f_.messages[op.value]);
     case Code::reduction: return op.commutative ? " commutative" : " ordered";
     case Code::break_:
@@ -85,8 +93,10 @@ private:
   }
 
   std::string describe(const Input &input) const {
-    const std::string path = f_.text_of(input.path);
+    const std::string path = input.path.node ? f_.text_of(input.path) : "";
     switch (input.source) {
+    case Input::Source::log: return " address of the log";
+    case Input::Source::block_size: return fmt::format(" block size of grid {}", input.value);
     case Input::Source::extent: return fmt::format(" extent {} of {} {:+}", input.value, path, input.offset);
     case Input::Source::stored: return fmt::format(" {} at byte {}", path, input.offset);
     case Input::Source::computed: return fmt::format(" computed from {} at byte {}", path, input.offset);

@@ -3,10 +3,7 @@
 namespace ravel::ir {
 
 Rewriter::Rewriter(const Function &source, Emitter::Policy policy)
-    : in(source),
-      out({source.name, source.parameters, source.inputs, source.messages, source.result_type, source.sources, {}, {}},
-          policy),
-      map_(source.ops.size(), no_op) {}
+    : in(source), out(source, policy), map_(source.ops.size(), no_op) {}
 
 Function Rewriter::run() {
   rewrite_all(in.body);
@@ -37,7 +34,8 @@ void Rewriter::inline_block(const Block &block, std::span<const Id> values) {
 }
 
 Id Rewriter::copy(const Op &op) {
-  Op result{op.code, op.type, op.operands, op.value, op.path, {}, op.where, op.combine, op.unique, op.commutative};
+  Op result{op.code,  op.type,    op.operands, op.value,       op.path,    {},
+            op.where, op.combine, op.unique,   op.commutative, op.fetches, op.role};
   for (Id &operand : result.operands)
     operand = map_[operand];
   if (op.code == Code::if_)

@@ -50,7 +50,8 @@ private:
     switch (op.code) {
     case Code::elementary: return count == 1 || count == 2;
     case Code::element: return count >= 2;
-    case Code::update: return count == (op.combine == Code::fma ? 3 : 2);
+    case Code::update: return count == (op.combine == Code::fma || op.combine == Code::select ? 3 : 2);
+    case Code::atomic: return count == (op.combine == Code::select ? 4 : 3);
     case Code::parallel: return op.value > 0 && count >= op.value;
     case Code::reduction: return count == op.value || count == 2 * op.value;
     case Code::contribute: return count >= 1;

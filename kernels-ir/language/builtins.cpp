@@ -25,11 +25,8 @@ constexpr Builtin binary(std::string_view name, std::optional<Combine> combines 
   return {name, 2, apply, combines};
 }
 
-template <void (*Function)(const Place &, const Operand &)> constexpr Builtin update(std::string_view name) {
-  const auto apply = [](const BuiltinCall &call) -> Meaning {
-    Function(call.place(0), call.value(1));
-    return {};
-  };
+template <Value (*Function)(const Place &, const Operand &)> constexpr Builtin update(std::string_view name) {
+  const auto apply = [](const BuiltinCall &call) { return held(Function(call.place(0), call.value(1))); };
   return {.name = name, .arity = 2, .apply = apply, .writes_first = true};
 }
 
@@ -115,6 +112,8 @@ constexpr Builtin functions[] = {
     unary<trunc>("trunc"),
     unary<round>("round"),
     unary<isnan>("isnan"),
+    unary<popcount>("popcount"),
+    {"bit_cast", 2, [](const BuiltinCall &c) { return held(bit_cast(as_type(c.arguments[0], c.where), c.value(1))); }},
     binary<min>("min", Combine::min),
     binary<max>("max", Combine::max),
     binary<fmin>("fmin"),
@@ -139,6 +138,15 @@ constexpr Builtin functions[] = {
     {"reduce", 3, reduce_items},
     update<atomic_min>("atomic_min"),
     update<atomic_max>("atomic_max"),
+    update<atomic_add>("atomic_add"),
+    update<atomic_and>("atomic_and"),
+    update<atomic_or>("atomic_or"),
+    update<atomic_xor>("atomic_xor"),
+    update<atomic_exchange>("atomic_exchange"),
+    {.name = "compare_and_swap",
+     .arity = 3,
+     .apply = [](const BuiltinCall &c) { return held(compare_and_swap(c.place(0), c.value(1), c.value(2))); },
+     .writes_first = true},
     {.name = "unique",
      .arity = 1,
      .apply = [](const BuiltinCall &call) -> Meaning { return Held{unique(call.place(0)).handle(), true}; },

@@ -31,8 +31,12 @@ struct IrMachine {
                                                               : out->apply(Code::rem, {a, constant(b)});
   }
 
-  Id object() const { return out->input({Input::Source::object, root}); }
-  Id slot(int index) const { return out->input({.source = Input::Source::slot, .path = root, .value = index}); }
+  bool is_shared() const { return out->function().is_shared(root); }
+  Id object() const { return is_shared() ? constant(0) : out->input({Input::Source::object, root}); }
+  Id slot(int index) const {
+    return is_shared() ? constant(out->function().shared_array(root).slots[index])
+                       : out->input({.source = Input::Source::slot, .path = root, .value = index});
+  }
 
   Id stored(Address<Id> at, Scalar type) const {
     const std::optional<std::int64_t> offset = out->function().constant(at.offset);
@@ -40,20 +44,13 @@ struct IrMachine {
     return out->cast(Scalar::i64,
                      is_in_object
                          ? out->input({.source = Input::Source::stored, .path = root, .offset = *offset, .type = type})
-                         : access(Code::read_fixed, type, at, {}));
+                         : out->emit({Code::read_fixed, type, {at.base, at.offset}}));
   }
 
   /// Anywhere but directly in the argument, such a container is staged.
   Id computed(Address<Id> at, std::int64_t (*function)(const void *)) const {
     return out->input(
         {.source = Input::Source::computed, .path = root, .offset = (*out)[at.offset].value, .function = function});
-  }
-
-  Id access(Code code, Scalar type, Address<Id> at, Path leaf, Id value = no_op, Code combine = Code::add) const {
-    Op op{.code = code, .type = type, .operands = {at.base, at.offset}, .path = leaf, .combine = combine};
-    if (value != no_op)
-      op.operands.push_back(value);
-    return out->emit(std::move(op));
   }
 };
 
@@ -79,8 +76,8 @@ private:
     switch (op.code) {
     case Code::argument: {
       const IrMachine machine{&out, op.path};
-      references_.insert_or_assign(
-          id, Reference{machine, placement_.layouts[op.path.argument], Addressing(machine).root(machine.object())});
+      const LayoutNode *layout = machine.is_shared() ? op.path.node : placement_.layouts[op.path.argument];
+      references_.insert_or_assign(id, Reference{machine, layout, Addressing(machine).root(machine.object())});
       return no_op;
     }
     case Code::field:
@@ -89,7 +86,8 @@ private:
       const Reference &array = references_.at(op.operands[0]);
       return Addressing(array.machine).extent(*array.node, array.at, static_cast<int>(op.value));
     }
-    case Code::load: return access(placement_.written.contains(op.path) ? Code::read : Code::read_fixed, op);
+    case Code::load:
+      return access(in.is_shared(op.path) || placement_.written.contains(op.path) ? Code::read : Code::read_fixed, op);
     case Code::store: return access(Code::write, op);
     case Code::update: return access(Code::atomic, op);
     default: return copy(op);
@@ -106,12 +104,19 @@ private:
     return {outer.machine, inner, Addressing(outer.machine).element(*outer.node, outer.at, indices)};
   }
 
-  Id access(Code code, const Op &op) const {
+  Id access(Code code, const Op &op) {
     const auto &[machine, leaf, at] = references_.at(op.operands[0]);
-    const Id value = op.operands.size() > 1 ? mapped(op.operands[1]) : no_op;
+    const auto [base, offset] = Addressing(machine).address(leaf->site, at);
+    std::vector operands{base, offset};
+    for (const Id value : std::span(op.operands).subspan(1))
+      operands.push_back(mapped(value));
     const auto twin = placement_.same_as.find(op.path);
-    return machine.access(code, op.type, Addressing(machine).address(leaf->site, at),
-                          twin == placement_.same_as.end() ? op.path : twin->second, value, op.combine);
+    return out.emit({.code = code,
+                     .type = op.type,
+                     .operands = std::move(operands),
+                     .path = twin == placement_.same_as.end() ? op.path : twin->second,
+                     .combine = op.combine,
+                     .fetches = op.fetches});
   }
 
   const Placement &placement_;

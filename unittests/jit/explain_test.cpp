@@ -9,7 +9,7 @@ using testing::HasSubstr;
 using testing::Not;
 
 constexpr Target avx2 = Target::cpu(Isa::avx2);
-constexpr Options always{.vectorize = Vectorize::always};
+const Options always{.vectorize = Vectorize::always};
 
 void take(Value out, Value items, Value indices) {
   parallel(out.size(), [&](Value i) { out[i] = items[indices[i]]; });
