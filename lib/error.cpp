@@ -21,6 +21,7 @@ std::string_view summary(Fault fault) {
   case Fault::unknown_field: return "unknown field";
   case Fault::endless_recursion: return "recursion does not end";
   case Fault::too_large: return "a limit is exceeded";
+  case Fault::out_of_memory: return "out of memory";
   case Fault::type: return "type error";
   case Fault::read_only: return "write to something read-only";
   case Fault::scope: return "not allowed here";

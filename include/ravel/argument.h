@@ -9,9 +9,11 @@
 namespace ravel {
 
 class Array;
+class Mirror;
 
 namespace detail {
 struct ArrayData;
+class WriteMarks;
 }
 
 /// A scalar argument whose value is compiled into the kernel.
@@ -21,7 +23,7 @@ template <detail::Number T> struct Constant {
 
 template <detail::Number T> Constant<T> constant(T value) { return {value}; }
 
-/// A borrowed reference to any data that Ravel can describe: a C++ object, an `Array`, or a `Constant`.
+/// A borrowed reference to any data that Ravel can describe: a C++ object, an `Array`, a `Mirror` or a `Constant`.
 class Argument {
 public:
   template <class T>
@@ -31,6 +33,10 @@ public:
     if constexpr (std::is_same_v<Plain, Array>) {
       array_ = &value.data();
       layout_ = &value.layout_tree();
+    } else if constexpr (std::is_same_v<Plain, Mirror>) {
+      array_ = &value.data();
+      layout_ = &value.layout_tree();
+      marks_ = &value.write_marks();
     } else if constexpr (detail::is_instance<Plain, Constant>) {
       layout_ = &detail::host_layout<decltype(value.value)>();
       object_ = std::addressof(value.value);
@@ -49,6 +55,8 @@ public:
   /// The C++ object, or null for an `Array`.
   const void *object() const { return object_; }
   const detail::ArrayData *array() const { return array_; }
+  /// Where whoever writes to a `Mirror` says so; null for other data.
+  detail::WriteMarks *write_marks() const { return marks_; }
 
   /// The same scalar, compiled into the kernel or not.
   Argument as_constant(bool is_constant) const {
@@ -63,6 +71,7 @@ public:
     result.layout_ = &layout;
     result.object_ = object;
     result.array_ = array;
+    result.marks_ = nullptr;
     return result;
   }
 
@@ -70,6 +79,7 @@ private:
   const detail::LayoutNode *layout_ = nullptr;
   const void *object_ = nullptr;
   const detail::ArrayData *array_ = nullptr;
+  detail::WriteMarks *marks_ = nullptr;
   bool read_only_;
   bool is_constant_ = false;
 };

@@ -3,7 +3,9 @@
 #include <ravel/detail/export.h>
 
 #include <cstdint>
+#include <memory>
 #include <string>
+#include <utility>
 
 namespace ravel {
 
@@ -27,11 +29,12 @@ namespace detail {
 class MemorySpace;
 }
 
-/// Where kernels run and arrays live. A cheap handle, which threads may share.
+/// Where kernels run and arrays live, and on a GPU the stream that takes the work. A cheap handle, which threads may
+/// share.
 class RAVEL_API Device {
 public:
-  Device(detail::MemorySpace &memory, Target target, int threads)
-      : memory_(&memory), target_(target), threads_(threads) {}
+  Device(detail::MemorySpace &memory, Target target, int threads, std::shared_ptr<detail::MemorySpace> stream = {})
+      : memory_(&memory), stream_(std::move(stream)), target_(target), threads_(threads) {}
 
   Target target() const { return target_; }
   bool is_gpu() const { return target_.is_gpu(); }
@@ -39,13 +42,18 @@ public:
   std::string name() const;
   /// The most CPU threads that a launch uses; 0 for all.
   int threads() const { return threads_; }
-  /// Waits for asynchronous launches, and throws if a check failed in any of them.
+  /// Waits for asynchronous launches, and throws if a check failed in any of them. A device that names a stream waits
+  /// for that one, and a plain GPU for all of its streams.
   void wait() const;
 
+  /// The same for all streams of one GPU.
   detail::MemorySpace &memory() const { return *memory_; }
+  /// That memory, with its operations going to this device's stream.
+  detail::MemorySpace &stream() const { return stream_ ? *stream_ : *memory_; }
 
 private:
   detail::MemorySpace *memory_;
+  std::shared_ptr<detail::MemorySpace> stream_;
   Target target_;
   int threads_;
 };

@@ -43,6 +43,7 @@ enum class Fault {
   unknown_field,     ///< a name that the record does not have
   endless_recursion, ///< a helper function that never stops calling itself
   too_large,         ///< past a stated limit
+  out_of_memory,     ///< of the host or a GPU
   type,              ///< an operation that its operands' types do not allow
   read_only,         ///< a write to a const or by-value argument, or to a snapshot
   scope,             ///< a value or statement used where it has no meaning

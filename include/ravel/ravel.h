@@ -12,6 +12,7 @@
 #include <ravel/language.h>
 #include <ravel/layout.h>
 #include <ravel/math.h>
+#include <ravel/memory.h>
 #include <ravel/option.h>
 #include <ravel/options.h>
 #include <ravel/parallel.h>

@@ -84,6 +84,7 @@ void CudaContext::upload(std::int64_t to, const void *from, std::size_t bytes) {
   if (bytes == 0)
     return;
   const Current current(*this);
+  count(&Counters::uploads, bytes);
   driver().cuMemcpyHtoDAsync_v2(to, from, bytes, stream_);
   driver().cuStreamSynchronize(stream_);
 }
@@ -92,8 +93,41 @@ void CudaContext::download(void *to, std::int64_t from, std::size_t bytes) {
   if (bytes == 0)
     return;
   const Current current(*this);
+  count(&Counters::downloads, bytes);
   driver().cuMemcpyDtoHAsync_v2(to, from, bytes, stream_);
   driver().cuStreamSynchronize(stream_);
+}
+
+void CudaContext::zero(std::int64_t to, std::size_t bytes) {
+  const Current current(*this);
+  count(&Counters::fills, bytes);
+  driver().cuMemsetD8Async(to, 0, bytes, stream_);
+}
+
+void CudaContext::copy_from(std::int64_t to, MemorySpace &source, std::int64_t from, std::size_t bytes) {
+  if (&source != this)
+    return upload_pieces(to, bytes, largest_piece, [&](void *piece, std::size_t offset, std::size_t size) {
+      source.download(piece, from + offset, size);
+    });
+  const Current current(*this);
+  count(&Counters::copies, bytes);
+  driver().cuMemcpyDtoDAsync_v2(to, from, bytes, stream_);
+}
+
+void CudaContext::upload_pieces(std::int64_t to, std::size_t bytes, std::size_t piece_bytes, PieceWork pack) {
+  const std::shared_ptr<void> piece = host_memory().allocate(std::min(bytes, piece_bytes));
+  for (std::size_t offset = 0; offset < bytes; offset += piece_bytes) {
+    pack(piece.get(), offset, std::min(piece_bytes, bytes - offset));
+    upload(to + offset, piece.get(), std::min(piece_bytes, bytes - offset));
+  }
+}
+
+void CudaContext::download_pieces(std::int64_t from, std::size_t bytes, std::size_t piece_bytes, PieceWork unpack) {
+  const std::shared_ptr<void> piece = host_memory().allocate(std::min(bytes, piece_bytes));
+  for (std::size_t offset = 0; offset < bytes; offset += piece_bytes) {
+    download(piece.get(), from + offset, std::min(piece_bytes, bytes - offset));
+    unpack(piece.get(), offset, std::min(piece_bytes, bytes - offset));
+  }
 }
 
 std::int64_t CudaContext::begin_launch(InFlight launch) {
@@ -156,6 +190,19 @@ void CudaContext::wait() {
 Device cuda(int ordinal) {
   jit::CudaContext &context = jit::CudaContext::of(ordinal);
   return {context, context.target(), 0};
+}
+
+Residence locate(const void *pointer) {
+  if (!jit::has_opened_driver())
+    return {};
+  unsigned type = 0;
+  int ordinal = 0;
+  std::array attributes{2, 9};
+  std::array<void *, 2> values{&type, &ordinal};
+  jit::driver().cuPointerGetAttributes.unchecked(2, attributes.data(), values.data(), detail::address_of(pointer));
+  if (type == 2)
+    return {MemoryKind::device, cuda(ordinal)};
+  return {type == 1 ? MemoryKind::pinned : MemoryKind::host};
 }
 
 int cuda_device_count() {

@@ -18,6 +18,13 @@ public:
   void upload(std::int64_t to, const void *from, std::size_t bytes) override;
   void download(void *to, std::int64_t from, std::size_t bytes) override;
   void wait() override;
+  void wait_for(std::int64_t, std::size_t) override { wait(); }
+  Device device() override { return {*this, target_, 0}; }
+  void trim() override {}
+  void zero(std::int64_t to, std::size_t bytes) override;
+  void copy_from(std::int64_t to, MemorySpace &source, std::int64_t from, std::size_t bytes) override;
+  void upload_pieces(std::int64_t to, std::size_t bytes, std::size_t piece_bytes, PieceWork pack) override;
+  void download_pieces(std::int64_t from, std::size_t bytes, std::size_t piece_bytes, PieceWork unpack) override;
 
   /// Makes the context current on this thread, and restores the caller's afterwards.
   class Current {

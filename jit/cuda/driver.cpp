@@ -14,6 +14,8 @@ namespace {
 
 using detail::fail;
 
+std::atomic<bool> is_open = false;
+
 /// Our own words, since a stub library cannot even name its errors.
 std::string describe(int code) {
   constexpr std::pair<int, std::string_view> meanings[] = {
@@ -62,6 +64,7 @@ std::variant<Driver, std::string> open_driver() {
   code = code != 0 ? code : opened.cuDeviceGetCount.unchecked(&opened.device_count);
   if (code != 0)
     return fmt::format("the CUDA driver {} does not start: {}", file, describe(code));
+  is_open = true;
   return opened;
 }
 
@@ -72,6 +75,8 @@ void fail_call(const char *function, int code, const std::string &detail) {
 }
 
 bool may_call_driver() { return !was_forked_since_first_use<Driver>(); }
+
+bool has_opened_driver() { return is_open && may_call_driver(); }
 
 const Driver &driver() {
   if (!may_call_driver())

@@ -44,5 +44,6 @@ const Driver &driver();
 
 /// False in a child that was forked after the driver was opened, which must not make any call, even to free.
 bool may_call_driver();
+bool has_opened_driver();
 
 } // namespace ravel::jit
