@@ -12,10 +12,16 @@ namespace {
 
 llvm::Value *parameter(Builder &b, int position) { return b.GetInsertBlock()->getParent()->getArg(position); }
 
+bool host_has_f16c() {
+  static const bool has_it = llvm::sys::getHostCPUFeatures().lookup("f16c");
+  return has_it;
+}
+
 class CpuHooks final : public TargetHooks {
 public:
   CpuHooks(Target target, const std::atomic<bool> *interrupt)
-      : register_bytes_(register_bytes(target)), interrupt_(interrupt) {}
+      : register_bytes_(register_bytes(target)),
+        has_f16c_(target.isa == Isa::native ? host_has_f16c() : register_bytes_ > 16), interrupt_(interrupt) {}
 
   llvm::Function *declare_task(llvm::Module &module, const std::string &name) const override {
     Builder b(module.getContext());
@@ -81,10 +87,12 @@ public:
 
   bool allows_packed_data() const override { return true; }
   bool atomic_add_flushes_subnormals() const override { return false; }
+  bool converts_f16() const override { return has_f16c_; }
   const std::atomic<bool> *interrupt() const override { return interrupt_; }
 
 private:
   int register_bytes_;
+  bool has_f16c_;
   const std::atomic<bool> *interrupt_;
 };
 

@@ -1,5 +1,6 @@
 #include "jit/lower/arithmetic.h"
 
+#include "jit/lower/halves.h"
 #include "lib/diagnostics.h"
 
 namespace ravel::jit {
@@ -39,6 +40,21 @@ llvm::Value *on_floats(Builder &b, const TargetHooks &hooks, Code code, Scalar t
   case Code::le: return b.CreateFCmpOLE(x[0], x[1]);
   default: cannot_lower(code, type);
   }
+}
+
+llvm::Value *on_halves(Builder &b, const TargetHooks &hooks, Code code, Scalar type, Operands x) {
+  constexpr std::uint64_t sign = 0x8000;
+  switch (code) {
+  case Code::neg: return b.CreateXor(x[0], sign);
+  case Code::abs: return b.CreateAnd(x[0], sign - 1);
+  case Code::copysign: return b.CreateOr(b.CreateAnd(x[0], sign - 1), b.CreateAnd(x[1], sign));
+  default: break;
+  }
+  llvm::SmallVector<llvm::Value *, 3> wide;
+  for (llvm::Value *operand : x)
+    wide.push_back(half_to_f32(b, hooks, type, operand));
+  llvm::Value *result = code == Code::fma ? fma_of_halves(b, wide) : on_floats(b, hooks, code, Scalar::f32, wide);
+  return result->getType()->isFPOrFPVectorTy() ? round_to_half(b, hooks, type, Scalar::f32, result) : result;
 }
 
 /// The processor traps on x / 0 and on the minimum over -1, and idle lanes may hold either.
@@ -89,7 +105,11 @@ llvm::Value *on_integers(Builder &b, Code code, Scalar type, Operands x) {
   }
 }
 
-llvm::Value *convert(Builder &b, Scalar to, Scalar from, llvm::Value *x) {
+llvm::Value *convert(Builder &b, const TargetHooks &hooks, Scalar to, Scalar from, llvm::Value *x) {
+  if (is_half(from))
+    return convert(b, hooks, to, Scalar::f32, half_to_f32(b, hooks, from, x));
+  if (is_half(to))
+    return round_to_half(b, hooks, to, from, x);
   llvm::Type *type = x->getType()->getWithNewType(register_type(b.getContext(), to));
   llvm::Value *zero = llvm::Constant::getNullValue(x->getType());
   if (to == Scalar::boolean)
@@ -116,7 +136,7 @@ llvm::Type *register_type(llvm::LLVMContext &context, Scalar type, int width) {
 llvm::Constant *constant_of(llvm::LLVMContext &context, Scalar type, std::int64_t word) {
   llvm::Type *scalar = register_type(context, type);
   const llvm::APInt bits = llvm::APInt(64, word).trunc(scalar->getScalarSizeInBits());
-  if (is_float(type))
+  if (scalar->isFloatingPointTy())
     return llvm::ConstantFP::get(context, llvm::APFloat(scalar->getFltSemantics(), bits));
   return llvm::ConstantInt::get(context, bits);
 }
@@ -125,7 +145,9 @@ llvm::Value *arithmetic(Builder &b, const TargetHooks &hooks, Code code, Scalar 
   if (code == Code::select)
     return b.CreateSelect(x[0], x[1], x[2]);
   if (code == Code::cast)
-    return convert(b, type, operand_type, x[0]);
+    return convert(b, hooks, type, operand_type, x[0]);
+  if (is_half(operand_type))
+    return on_halves(b, hooks, code, operand_type, x);
   return is_float(operand_type) ? on_floats(b, hooks, code, operand_type, x) : on_integers(b, code, operand_type, x);
 }
 

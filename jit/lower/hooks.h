@@ -43,6 +43,8 @@ public:
   /// Whether an access must not claim more alignment than packed structs have.
   virtual bool allows_packed_data() const = 0;
   virtual bool atomic_add_flushes_subnormals() const = 0;
+  /// Whether there are instructions that convert between f16 and f32.
+  virtual bool converts_f16() const { return true; }
   /// The flag that loops poll, or null.
   virtual const std::atomic<bool> *interrupt() const { return nullptr; }
 };

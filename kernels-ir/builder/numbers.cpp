@@ -10,6 +10,8 @@
 namespace ravel::ir {
 namespace {
 
+constexpr Wide largest_f16 = 65504;
+
 bool is_shift(Code code) { return code == Code::shl || code == Code::shr; }
 
 Scalar computed_type(const Trace &t, const Term &x) { return t.out[x.op].type; }
@@ -26,6 +28,9 @@ struct Fit {
 
 Fit fit_of(const Trace &t, Id literal, Scalar type) {
   Fit fit;
+  if (const Op &op = t.out[literal]; type == Scalar::f16 && op.code == Code::constant && is_integer(op.type))
+    if (const Wide value = widen(op.type, op.value); value < -largest_f16 || value > largest_f16)
+      return {value};
   if (!is_integer(t.out[literal].type) || !is_integer(type) || t.out[literal].type == type)
     return fit;
   std::set<Id> seen;
@@ -59,6 +64,15 @@ Id narrowed(Trace &t, Id id, std::map<Id, Id> &done) {
     if (t.out[operand].type == Scalar::f64)
       operand = narrowed(t, operand, done);
   return done[id] = t.emit(std::move(op));
+}
+
+/// Only the end result becomes a half, since the steps on the way may be far outside its range.
+Id narrowed_to(Trace &t, Scalar type, Id id) {
+  const Op &op = t.out[id];
+  const bool is_computed = op.code == Code::elementary || (op.nature() == Nature::pure && !op.operands.empty() &&
+                                                           op.code != Code::cast && op.code != Code::select);
+  std::map<Id, Id> done;
+  return t.out.cast(type, type == Scalar::f32 || is_computed ? narrowed(t, id, done) : id);
 }
 
 /// A result that is weak if all of its operands were.
@@ -191,7 +205,7 @@ bool widens(Scalar from, Scalar to) {
   if (from == to || from == Scalar::boolean || (is_integer(from) && is_float(to)))
     return true;
   if (is_float(from) || is_float(to))
-    return from == Scalar::f32 && to == Scalar::f64;
+    return is_float(from) && is_float(to) && size_of(from) < size_of(to);
   return lowest(to) <= lowest(from) && highest(from) <= highest(to);
 }
 
@@ -205,6 +219,8 @@ Scalar common_type(const Trace &t, const Term &a, const Term &b) {
     const Scalar typed = a.weak ? y : x;
     return typed == Scalar::boolean || (is_float(literal) && !is_float(typed)) ? literal : typed;
   }
+  if (is_half(x) && is_half(y) && x != y)
+    return Scalar::f32;
   if (!widens(x, y) && !widens(y, x))
     t.fail(Fault::type, fmt::format("{} and {} have no common type", name_of(x), name_of(y)),
            "cast one of them: signed meets unsigned only if the signed type is wider");
@@ -218,8 +234,8 @@ Id convert(Trace &t, const Term &value, Scalar type) {
            "cast the other operand to a type that holds it");
   if (!fit.is_known)
     t.emit({.code = Code::check_fit, .operands = {value.op}, .value = static_cast<int>(type)});
-  if (std::map<Id, Id> done; value.weak && type == Scalar::f32 && computed_type(t, value) == Scalar::f64)
-    return narrowed(t, t.use(value.op), done);
+  if (value.weak && is_float(type) && type != Scalar::f64 && computed_type(t, value) == Scalar::f64)
+    return narrowed_to(t, type, t.use(value.op));
   return t.out.cast(type, t.use(value.op));
 }
 
@@ -252,9 +268,10 @@ Term binary(Trace &t, Code code, const Term &a, const Term &b) {
 }
 
 Term compare(Trace &t, Code code, const Term &a, const Term &b) {
-  // Only a literal takes the other side's type; everything else is compared as it is.
+  // Only a literal takes the other side's type; everything else is compared as it is, and f32 holds any half.
   const auto operand = [&](const Term &own, const Term &other) {
-    return own.weak && !other.weak ? convert(t, own, common_type(t, own, other)) : t.use(own.op);
+    const Id id = own.weak && !other.weak ? convert(t, own, common_type(t, own, other)) : t.use(own.op);
+    return is_half(t.out[id].type) ? t.out.cast(Scalar::f32, id) : id;
   };
   const Id x = operand(a, b);
   const Id y = operand(b, a);
@@ -275,15 +292,22 @@ Term select(Trace &t, Id condition, const Term &a, const Term &b) {
                    std::array{a, b});
 }
 
-Term float_function(Trace &t, Code code, std::span<const Term> operands, Elementary which) {
+std::optional<Scalar> common_float(std::span<const Term> operands) {
   std::optional<Scalar> type;
   for (const Term &operand : operands)
-    if (!operand.weak && is_float(operand.type.scalar()))
-      type = std::max(type.value_or(Scalar::f32), operand.type.scalar());
-  Op op{.code = code, .type = type.value_or(Scalar::f64), .value = static_cast<int>(which)};
+    if (const Scalar own = operand.type.scalar(); !operand.weak && is_float(own))
+      type = !type || *type == own ? own : std::max({*type, own, Scalar::f32});
+  return type;
+}
+
+Term float_function(Trace &t, Code code, std::span<const Term> operands, Elementary which) {
+  const Scalar type = common_float(operands).value_or(Scalar::f64);
+  // The math libraries know no halves.
+  const Scalar computed = code == Code::elementary ? std::max(type, Scalar::f32) : type;
+  Op op{.code = code, .type = computed, .value = static_cast<int>(which)};
   for (const Term &operand : operands)
-    op.operands.push_back(convert(t, operand, op.type));
-  return result_of(t, t.emit(std::move(op)), operands);
+    op.operands.push_back(t.out.cast(computed, convert(t, operand, type)));
+  return result_of(t, t.out.cast(type, t.emit(std::move(op))), operands);
 }
 
 Op update_by(Trace &t, Code code, Scalar place, const Term &value) {

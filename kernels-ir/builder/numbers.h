@@ -11,6 +11,8 @@ Term literal_term(Trace &t, Scalar type, std::int64_t bits);
 
 /// The type that two scalars meet in.
 Scalar common_type(const Trace &t, const Term &a, const Term &b);
+/// The type that the floats among some scalars meet in, if there are any but literals.
+std::optional<Scalar> common_float(std::span<const Term> operands);
 /// Any conversion. A literal must fit.
 Id convert(Trace &t, const Term &value, Scalar type);
 /// Whether a store may do it without a cast.

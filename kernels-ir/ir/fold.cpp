@@ -1,6 +1,7 @@
 #include "kernels-ir/ir/fold.h"
 
 #include "lib/diagnostics.h"
+#include "lib/formats/shortest_half.h"
 
 #include <fmt/format.h>
 
@@ -59,6 +60,23 @@ template <class Float> std::int64_t fold_float(Code code, std::span<const std::i
   }
 }
 
+/// If the sum is inexact, the odd one of the doubles around it, so that rounding it again does no harm.
+double sum_rounded_to_odd(double a, double b) {
+  const double sum = a + b;
+  const double kept = sum - a;
+  const double lost = (a - (sum - kept)) + (b - kept);
+  return std::islessgreater(lost, 0) && word_of(sum) % 2 == 0 ? std::nextafter(sum, lost * HUGE_VAL) : sum;
+}
+
+std::int64_t fold_half(Code code, Scalar type, Scalar half, std::span<const std::int64_t> words) {
+  std::array<std::int64_t, 3> wide{};
+  std::ranges::transform(words, wide.begin(), [&](std::int64_t word) { return word_of(float_value(half, word)); });
+  if (code == Code::fma) // a double holds the product exactly
+    return float_word(half, sum_rounded_to_odd(f64_of(wide[0]) * f64_of(wide[1]), f64_of(wide[2])));
+  const std::int64_t result = fold_float<double>(code, std::span(wide).first(words.size()));
+  return type == Scalar::boolean ? result : float_word(half, f64_of(result));
+}
+
 Wide fold_integer(Code code, Scalar type, Wide a, Wide b) {
   const int count = b < 0 || b > bits_of(type) ? bits_of(type) : static_cast<int>(b);
   switch (code) {
@@ -108,6 +126,8 @@ std::int64_t fold(Code code, Scalar type, Scalar operand_type, std::span<const s
     return words[words[0] != 0 ? 1 : 2];
   if (code == Code::cast)
     return fold_cast(type, operand_type, words[0]);
+  if (is_half(operand_type))
+    return fold_half(code, type, operand_type, words);
   if (is_float(operand_type))
     return operand_type == Scalar::f32 ? fold_float<float>(code, words) : fold_float<double>(code, words);
   const Wide exact =
@@ -120,6 +140,8 @@ std::string number_text(Scalar type, std::int64_t word) {
     return word != 0 ? "true" : "false";
   if (is_float(type) && fold(Code::ne, Scalar::boolean, type, std::array{word, word}) != 0)
     return fmt::format("nan({:#x})", static_cast<std::uint64_t>(word));
+  if (is_half(type))
+    return fmt::format("{}", shortest_half(type, word));
   if (type == Scalar::f32)
     return fmt::format("{}", f32_of(word));
   if (type == Scalar::f64)

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
 namespace ravel::detail {
 namespace {
@@ -39,6 +40,10 @@ struct Decimal {
 
   std::int64_t digits_before_point() const { return std::ssize(digits) + exponent; }
   bool operator==(const Decimal &) const = default;
+  /// Neither may be zero.
+  bool operator<(const Decimal &other) const {
+    return std::pair(digits_before_point(), digits) < std::pair(other.digits_before_point(), other.digits);
+  }
 };
 
 [[noreturn]] void refuse_malformed(std::string_view text) {
@@ -49,7 +54,7 @@ struct Decimal {
   throw Misread{fmt::format("{} does not fit in {}", printable(text), name_of(type)),
                 is_integer(type)      ? fmt::format("{} holds whole numbers from {} to {}; load it as another type",
                                                     name_of(type), lowest(type), highest(type))
-                : type == Scalar::f32 ? "load it as f64"
+                : type != Scalar::f64 ? "load it as f64"
                                       : "write Infinity if that is meant"};
 }
 
@@ -99,7 +104,27 @@ template <class Float> Float JsonNumber::to_float(Scalar type) const {
   return text_.starts_with('-') ? -Float{0} : Float{0};
 }
 
+std::int64_t JsonNumber::to_half(Scalar type) const {
+  const auto value = to_float<double>(type);
+  std::int64_t word = float_word(type, value);
+  if (!std::isfinite(value))
+    return word;
+  const std::int64_t inner = float_word(type, std::nextafter(value, std::copysign(0.0, value)));
+  const std::int64_t outer = float_word(type, std::nextafter(value, std::copysign(HUGE_VAL, value)));
+  if (inner != outer && value == static_cast<float>(value)) { // a tie, which the text may have missed narrowly
+    constexpr int all_digits = 160;
+    const Decimal written(text_);
+    const Decimal rounded(fmt::format("{:.{}e}", value, all_digits));
+    word = written == rounded ? word : written < rounded ? inner : outer;
+  }
+  if (std::isinf(float_value(type, word)))
+    refuse_misfit(text_, type);
+  return word;
+}
+
 std::int64_t JsonNumber::to_word(Scalar type) const {
+  if (is_half(type))
+    return to_half(type);
   if (type == Scalar::f64)
     return word_of(to_float<double>(type));
   if (type == Scalar::f32)

@@ -28,6 +28,7 @@ public:
 private:
   JsonNumber(std::string_view text, bool is_integer) : text_(text), is_written_as_integer_(is_integer) {}
   template <class Float> Float to_float(Scalar type) const;
+  std::int64_t to_half(Scalar type) const;
 
   std::string_view text_;
   bool is_written_as_integer_;

@@ -1,6 +1,7 @@
 #include "lib/formats/encoding.h"
 #include "lib/formats/json.h"
 #include "lib/formats/leaves.h"
+#include "lib/formats/shortest_half.h"
 
 #include <fmt/compile.h>
 
@@ -103,6 +104,8 @@ private:
   void scalar(Scalar type, std::int64_t word) {
     if (type == Scalar::boolean)
       text_ += word != 0 ? "true" : "false";
+    else if (is_half(type))
+      real(shortest_half(type, word));
     else if (type == Scalar::f32)
       real(f32_of(word));
     else if (type == Scalar::f64)

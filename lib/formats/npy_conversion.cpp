@@ -20,33 +20,15 @@ static_assert(std::numeric_limits<long double>::digits >= 64, "a long double mus
   throw Error({.fault = Fault::file, .reason = std::move(reason), .advice = std::move(advice), .path = path});
 }
 
-float half_to_f32(std::int64_t bits) {
-  const int exponent = static_cast<int>(bits >> 10 & 0x1f);
-  const auto fraction = static_cast<float>(bits & 0x3ff);
-  const float magnitude = exponent == 0x1f ? (fraction == 0 ? INFINITY : NAN)
-                          : exponent == 0  ? std::ldexp(fraction, -24)
-                                           : std::ldexp(fraction + 0x400, exponent - 25);
-  return (bits & 0x8000) != 0 ? -magnitude : magnitude;
-}
-
-long double value_of(const Dtype &dtype, std::int64_t word) {
-  if (dtype.form == Form::half)
-    return half_to_f32(word);
-  switch (dtype.stored.scalar()) {
-  case Scalar::f32: return f32_of(word);
-  case Scalar::f64: return f64_of(word);
-  case Scalar::u64: return static_cast<std::uint64_t>(word);
-  default: return word;
-  }
+long double value_of(Scalar type, std::int64_t word) {
+  return is_float(type) ? float_value(type, word) : static_cast<long double>(widen(type, word));
 }
 
 /// Nothing if the value does not fit. Floats are rounded once.
 std::optional<std::int64_t> to_word(long double value, Scalar type) {
-  if (type == Scalar::f64)
-    return word_of(static_cast<double>(value));
-  if (type == Scalar::f32) {
-    const auto rounded = static_cast<float>(value);
-    return std::isinf(rounded) && !std::isinf(value) ? std::nullopt : std::optional(word_of(rounded));
+  if (is_float(type)) {
+    const std::int64_t word = float_word(type, value);
+    return std::isinf(float_value(type, word)) && !std::isinf(value) ? std::nullopt : std::optional(word);
   }
   if (value != std::trunc(value) || value < lowest(type) || value > highest(type))
     return std::nullopt;
@@ -123,7 +105,7 @@ private:
 
   void convert_number(const Dtype &dtype, const LayoutNode &from, const HostCursor &source, const LayoutNode &to,
                       const HostCursor &target) const {
-    const long double value = value_of(dtype, from_.scalar_at(from, source));
+    const long double value = value_of(dtype.stored.scalar(), from_.scalar_at(from, source));
     const std::optional<std::int64_t> word = to_word(value, to.type.scalar());
     if (!word)
       refuse_value(from, source, fmt::format("{} does not fit in {}", static_cast<double>(value), to.type.text()),
@@ -160,7 +142,6 @@ private:
 Type natural_type(const Dtype &dtype, const std::string &path) {
   switch (dtype.form) {
   case Form::scalar: return dtype.stored;
-  case Form::half: return Scalar::f32;
   case Form::bytes:
   case Form::unicode: return Type::string();
   case Form::subarray: return Type::fixed_array(natural_type(dtype.parts.front(), path + "[]"), dtype.stored.length());
@@ -173,7 +154,7 @@ Type natural_type(const Dtype &dtype, const std::string &path) {
   std::vector<Field> fields(dtype.stored.fields().begin(), dtype.stored.fields().end());
   for (std::size_t i = 0; i < fields.size(); ++i)
     fields[i].type = natural_type(dtype.parts[i], path + "." + fields[i].name);
-  return Type::record(std::move(fields));
+  return Type::record(std::move(fields), dtype.stored.node().name);
 }
 
 Array convert_npy(const NpyHeader &header, const Array &stored, Type element) {

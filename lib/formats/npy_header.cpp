@@ -63,17 +63,14 @@ Dtype repeated(Form form, Dtype element, std::int64_t length, const PythonLitera
 }
 
 std::optional<Dtype> number(char kind, std::int64_t size, bool is_big_endian) {
-  if (kind == 'f' && size == 2)
-    return Dtype{.form = Form::half, .stored = Scalar::u16, .size = size, .is_big_endian = is_big_endian};
   if (kind == 'c' && (size == 8 || size == 16)) {
     const Dtype part = scalar(size == 8 ? Scalar::f32 : Scalar::f64, is_big_endian);
-    return Dtype{.form = Form::record,
-                 .stored = Type::record({{"re", part.stored}, {"im", part.stored}}),
-                 .size = size,
-                 .parts = {part, part}};
+    return Dtype{
+        .form = Form::record, .stored = Type::complex(part.stored.scalar()), .size = size, .parts = {part, part}};
   }
   for (std::size_t i = 0; i < std::size(scalar_facts); ++i)
-    if (const auto type = static_cast<Scalar>(i); size_of(type) == size && dtype_code(type)[1] == kind)
+    if (const auto type = static_cast<Scalar>(i);
+        saved_as(type) == type && size_of(type) == size && dtype_code(type)[1] == kind)
       return scalar(type, is_big_endian);
   return std::nullopt;
 }

@@ -16,7 +16,6 @@ static_assert(std::endian::native == std::endian::little, "the .npy code takes '
 struct Dtype {
   enum class Form : std::uint8_t {
     scalar,
-    half,     ///< stored as a u16
     bytes,    ///< a string, stored as u8[N] and padded with zeros
     unicode,  ///< a string, stored as u32[N] and padded with zeros
     unusable, ///< of a known size, so it can be skipped, but with no type that holds it
@@ -47,6 +46,9 @@ NpyHeader read_npy_header(const InputFile &file);
 
 /// `descr` is the dtype as a Python literal.
 std::string npy_header_bytes(std::string_view descr, const std::vector<std::int64_t> &shape);
+
+/// The type that holds these values in a file. NumPy has no bf16.
+constexpr Scalar saved_as(Scalar type) { return type == Scalar::bf16 ? Scalar::f32 : type; }
 
 /// Such as `<f4`.
 std::string dtype_code(Scalar type);

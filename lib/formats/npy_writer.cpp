@@ -65,7 +65,9 @@ private:
 
   std::string descr(const LayoutNode &node) const {
     if (node.type.kind() == Kind::scalar)
-      return python_string(dtype_code(node.type.scalar()));
+      return python_string(dtype_code(saved_as(node.type.scalar())));
+    if (node.type.is_complex())
+      return fmt::format("'<c{}'", 2 * size_of(part_of(node.type)));
     if (is_string(node.type))
       return fmt::format("'<U{}'", width(node));
     if (is_sequence(node.type))
@@ -90,8 +92,11 @@ private:
 
   void value(const LayoutNode &node, const HostCursor &at) {
     if (node.type.kind() == Kind::scalar) {
-      const std::int64_t word = data_.scalar_at(node, at);
-      append(&word, size_of(node.type.scalar()));
+      const Scalar type = node.type.scalar();
+      std::int64_t word = data_.scalar_at(node, at);
+      if (saved_as(type) != type)
+        word = float_word(saved_as(type), float_value(type, word));
+      append(&word, size_of(saved_as(type)));
     } else if (node.type.kind() == Kind::opaque) {
       string(node, string_at(data_, node, at));
     } else if (is_sequence(node.type)) {
@@ -106,7 +111,8 @@ private:
   }
 
   void run(const LayoutNode &node, const Run &items) {
-    const bool is_contiguous = node.type.kind() == Kind::scalar && !node.bits && node.site.block == 0 &&
+    const bool is_contiguous = node.type.kind() == Kind::scalar && node.type == saved_as(node.type.scalar()) &&
+                               !node.bits && node.site.block == 0 &&
                                items.step * node.site.stride == size_of(node.type.scalar());
     if (is_contiguous)
       return append(pointer_at(data_.locate(node.site, items.first)), items.count * size_of(node.type.scalar()));

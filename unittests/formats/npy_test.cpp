@@ -61,8 +61,8 @@ TEST_F(Npy, EveryScalarLoadsInBothByteOrders) {
 
 TEST_F(Npy, HalvesComplexNumbersAndStringsGetTypesThatHoldThem) {
   EXPECT_EQ(shown(load(npy("'>f2'", "(5,)", big<std::uint16_t>({0xc100, 0x7bff, 1, 0xfc00, 0x7e00})))),
-            "f32 [-2.5,65504,5.9604645e-08,-Infinity,NaN]");
-  EXPECT_EQ(shown(load(npy("'>c16'", "(1,)", big({1.5, -2.0})))), R"({re: f64, im: f64} [{"re":1.5,"im":-2}])");
+            "f16 [-2.5,65500,6e-08,-Infinity,NaN]");
+  EXPECT_EQ(shown(load(npy("'>c16'", "(1,)", big({1.5, -2.0})))), R"(complex<f64> [{"re":1.5,"im":-2}])");
   EXPECT_EQ(to_json(load(npy("'|S3'", "(2,)", "abcd\0\0"s))), R"(["abc","d"])");
   EXPECT_EQ(to_json(load(npy("'>U2'", "(2,)", big({U'é', U'😀', U'a', U'\0'})))), R"(["é😀","a"])");
 }

@@ -59,6 +59,16 @@ template <class To, class From> void decode_to_float(Decoder &d) {
     compute(d, [](From a) { return static_cast<To>(a); }, Fit::or_wider);
 }
 
+/// Only the way to f16 names a rounding, and on it a NaN loses its sign and payload. The register is 16 untyped bits.
+template <class Float> void decode_f16(Decoder &d) {
+  if (d.accept("rn"))
+    compute(d, [](Float a) {
+      return std::isnan(a) ? uint16_t{0x7fff} : std::bit_cast<uint16_t>(static_cast<_Float16>(a));
+    });
+  else
+    compute(d, [](uint16_t a) { return static_cast<Float>(std::bit_cast<_Float16>(a)); });
+}
+
 template <class Action> void dispatch_number(Decoder &d, Action action) {
   d.dispatch<int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, int64_t, uint64_t, float, double>(d.take_type(),
                                                                                                       action);
@@ -66,6 +76,8 @@ template <class Action> void dispatch_number(Decoder &d, Action action) {
 
 void decode_cvt(Decoder &d) {
   d.instruction.flush_subnormals = d.accept("ftz");
+  if (d.accept("f16"))
+    return d.dispatch<float, double>(d.take_type(), [&]<class Float>(Float) { decode_f16<Float>(d); });
   dispatch_number(d, [&]<class To>(To) {
     dispatch_number(d, [&]<class From>(From) {
       if constexpr (std::is_integral_v<To> && std::is_integral_v<From>)

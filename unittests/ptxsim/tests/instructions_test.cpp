@@ -19,6 +19,14 @@ TEST_F(Instructions, ConversionToAnIntegerClamps) {
   EXPECT_EQ(result_of("cvt.sat.u8.s32 %r0, 300;"), 255);
 }
 
+TEST_F(Instructions, ConversionToF16RoundsToEven) {
+  const std::string and_back = "; cvt.f32.f16 %r0, %h0;";
+  EXPECT_EQ(result_of("cvt.rn.f16.f32 %h0, 0f3F801000" + and_back), 0x3f800000);
+  EXPECT_EQ(result_of("cvt.rn.f16.f32 %h0, 0f3F803000" + and_back), 0x3f804000);
+  EXPECT_EQ(result_of("cvt.rn.f16.f32 %h0, 0f477FF000" + and_back), 0x7f800000);
+  EXPECT_EQ(result_of("cvt.rn.f16.f64 %h0, 0d3FF0020000000001" + and_back), 0x3f802000);
+}
+
 TEST_F(Instructions, NaNConvertsToZeroOnlyBelow64Bits) {
   EXPECT_EQ(result_of("cvt.rzi.s32.f32 %r0, 0f7FC00000;"), 0);
   EXPECT_EQ(result_of("cvt.rzi.u32.f64 %r0, 0d7FF8000000000000;"), 0x80000000);
