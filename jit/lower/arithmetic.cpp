@@ -96,6 +96,7 @@ llvm::Value *on_integers(Builder &b, Code code, Scalar type, Operands x) {
   case Code::min: return b.CreateBinaryIntrinsic(has_sign ? Intrinsic::smin : Intrinsic::umin, x[0], x[1]);
   case Code::max: return b.CreateBinaryIntrinsic(has_sign ? Intrinsic::smax : Intrinsic::umax, x[0], x[1]);
   case Code::neg: return b.CreateNeg(x[0]);
+  case Code::popcount: return b.CreateUnaryIntrinsic(Intrinsic::ctpop, x[0]);
   case Code::abs: return b.CreateBinaryIntrinsic(Intrinsic::abs, x[0], b.getFalse());
   case Code::eq: return b.CreateICmpEQ(x[0], x[1]);
   case Code::ne: return b.CreateICmpNE(x[0], x[1]);
@@ -144,6 +145,8 @@ llvm::Constant *constant_of(llvm::LLVMContext &context, Scalar type, std::int64_
 llvm::Value *arithmetic(Builder &b, const TargetHooks &hooks, Code code, Scalar type, Scalar operand_type, Operands x) {
   if (code == Code::select)
     return b.CreateSelect(x[0], x[1], x[2]);
+  if (code == Code::bit_cast)
+    return b.CreateBitCast(x[0], x[0]->getType()->getWithNewType(register_type(b.getContext(), type)));
   if (code == Code::cast)
     return convert(b, hooks, type, operand_type, x[0]);
   if (is_half(operand_type))

@@ -94,6 +94,7 @@ Wide fold_integer(Code code, Scalar type, Wide a, Wide b) {
   case Code::max: return std::max(a, b);
   case Code::neg: return -a;
   case Code::abs: return a < 0 ? -a : a;
+  case Code::popcount: return std::popcount(static_cast<std::uint64_t>(a) << (64 - bits_of(type)));
   case Code::eq:
   case Code::ne:
   case Code::lt:
@@ -124,6 +125,8 @@ std::int64_t fold_cast(Scalar to, Scalar from, std::int64_t word) {
 std::int64_t fold(Code code, Scalar type, Scalar operand_type, std::span<const std::int64_t> words) {
   if (code == Code::select)
     return words[words[0] != 0 ? 1 : 2];
+  if (code == Code::bit_cast)
+    return wrap_to(type, words[0]);
   if (code == Code::cast)
     return fold_cast(type, operand_type, words[0]);
   if (is_half(operand_type))
