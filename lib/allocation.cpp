@@ -8,7 +8,8 @@
 #include <algorithm>
 #include <numeric>
 
-namespace ravel::detail {
+namespace ravel {
+namespace detail {
 namespace {
 
 /// The lists of a null still have their places among the rows.
@@ -53,10 +54,6 @@ std::int64_t entry_count(const BufferPlan &buffer, const Census &census) {
 }
 
 void write_rows(const Data &data, const LayoutNode &node, const Rows &rows, std::int64_t count) {
-  if (rows.items > highest(node.start.type))
-    throw Error({.fault = Fault::too_large,
-                 .reason = fmt::format("has {} items, too many for 32-bit offsets", rows.items),
-                 .path = node.path});
   const auto write = [&](const Word &word, std::int64_t row, std::int64_t value) {
     store_word(data.locate(word.site, {0, row, 0}), word.type, value);
   };
@@ -105,14 +102,54 @@ std::shared_ptr<void> allocate_objects(const LayoutNode &leaf, std::int64_t coun
   return {objects, objects->memory.get()};
 }
 
-/// One of the two spaces is the host's.
-std::shared_ptr<void> copy_bytes(MemorySpace &from, std::int64_t address, std::int64_t bytes, MemorySpace &to) {
-  std::shared_ptr<void> block = to.allocate(bytes);
-  if (&to == &host_memory())
-    from.download(block.get(), address, bytes);
-  else
-    to.upload(address_of(block.get()), pointer_at(address), bytes);
-  return block;
+/// Smaller buffers of an array share one allocation. A view of a larger one should not keep the others alive.
+constexpr std::int64_t own_allocation_from = 1 << 20;
+
+void write_counts(const Plan &plan, const Census &census, std::vector<std::int64_t> &slots) {
+  for_each_node(*plan.layout, [&](const LayoutNode &node) {
+    if (node.absent || !is_sequence(node.type))
+      return;
+    if (node.nested) {
+      expect_offsets_reach(node, census[node.number].items);
+      slots[node.item_count.value] = census[node.number].items;
+    } else {
+      for (std::size_t axis = 0; axis < node.extents.size(); ++axis)
+        slots[node.extents[axis].value] = census[node.number].extents[axis];
+    }
+  });
+}
+
+/// Offsets and extents for a GPU are written on the host first, unless all their rows are empty.
+void send_structure(const Plan &plan, const Census &census, const ArrayData &array, MemorySpace &space,
+                    Contents contents) {
+  for (const BufferPlan &starts : plan.buffers) {
+    const LayoutNode &node = find_node(*plan.layout, starts.node);
+    if (node.start.site.slot != starts.slot)
+      continue;
+    std::vector<int> own{starts.slot};
+    for (const Word &extent : node.extents)
+      own.push_back(extent.site.slot);
+    if (census[node.number].extents.empty()) {
+      for (const int slot : own)
+        if (contents == Contents::unset)
+          space.zero(array.slots[slot], array.buffers[slot].bytes);
+      continue;
+    }
+    std::vector<std::int64_t> slots = array.slots;
+    std::vector<std::shared_ptr<void>> on_host;
+    for (const int slot : own)
+      if (&space != &host_memory())
+        slots[slot] = address_of(on_host.emplace_back(host_memory().allocate(array.buffers[slot].bytes)).get());
+    write_rows({*plan.layout, nullptr, slots.data()}, node, census[node.number], entry_count(starts, census));
+    for (std::size_t i = 0; i < on_host.size(); ++i)
+      space.upload(array.slots[own[i]], on_host[i].get(), array.buffers[own[i]].bytes);
+  }
+}
+
+Array allocate_shape(Device &device, Type element, const std::vector<std::int64_t> &shape, const Layout &layout,
+                     Contents contents) {
+  const Plan &plan = plan_for(array_type(element, shape), layout);
+  return as_array(allocate_array(plan, census_of_shape(plan, shape), device.stream(), contents));
 }
 
 } // namespace
@@ -140,46 +177,75 @@ std::int64_t buffer_bytes(const BufferPlan &buffer, const Census &census) {
   return checked_product(divide_up(entries, buffer.block), buffer.block_bytes);
 }
 
+void expect_offsets_reach(const LayoutNode &sequence, std::int64_t items) {
+  if (items > highest(sequence.start.type))
+    throw Error({.fault = Fault::too_large,
+                 .reason = fmt::format("has {} items, too many for 32-bit offsets", items),
+                 .path = sequence.path});
+}
+
 void write_structure(const Plan &plan, const Census &census, std::vector<std::int64_t> &slots) {
-  for_each_node(*plan.layout, [&](const LayoutNode &node) {
-    if (node.absent || !is_sequence(node.type))
-      return;
-    if (node.nested)
-      slots[node.item_count.value] = census[node.number].items;
-    else
-      for (std::size_t axis = 0; axis < node.extents.size(); ++axis)
-        slots[node.extents[axis].value] = census[node.number].extents[axis];
-  });
+  write_counts(plan, census, slots);
   const Data data(*plan.layout, nullptr, slots.data());
   for (const BufferPlan &buffer : plan.buffers)
     if (const LayoutNode &node = find_node(*plan.layout, buffer.node); node.start.site.slot == buffer.slot)
       write_rows(data, node, census[node.number], entry_count(buffer, census));
 }
 
-ArrayData allocate_array(const Plan &plan, const Census &census) {
-  ArrayData array{plan.layout, std::vector<std::int64_t>(plan.slot_count), std::vector<Buffer>(plan.slot_count)};
-  for (const BufferPlan &planned : plan.buffers) {
-    Buffer &buffer = array.buffers[planned.slot];
-    buffer.bytes = buffer_bytes(planned, census);
-    if (const LayoutNode &node = find_node(*plan.layout, planned.node); node.type.kind() == Kind::opaque) {
-      buffer.owner = allocate_objects(node, entry_count(planned, census));
-    } else {
-      buffer.owner = host_memory().allocate(buffer.bytes);
-      std::memset(buffer.owner.get(), 0, buffer.bytes);
-    }
-    array.slots[planned.slot] = address_of(buffer.owner.get());
+void allocate_buffers(ArrayData &array, std::span<const BufferPlan> buffers, const Census &census, MemorySpace &space,
+                      Contents contents) {
+  const auto allocate = [&](std::int64_t bytes) {
+    std::shared_ptr<void> memory = space.allocate(bytes);
+    if (contents == Contents::zeros)
+      space.zero(address_of(memory.get()), bytes);
+    return memory;
+  };
+  std::int64_t shared_bytes = 0;
+  for (const BufferPlan &planned : buffers) {
+    Buffer &buffer = array.buffers[planned.slot] = {&space.home(), nullptr, buffer_bytes(planned, census)};
+    if (const LayoutNode &node = find_node(*array.layout, planned.node); node.type.kind() == Kind::opaque)
+      buffer = {&host_memory(), allocate_objects(node, entry_count(planned, census)), buffer.bytes};
+    else if (buffer.bytes >= own_allocation_from)
+      buffer.owner = allocate(buffer.bytes);
+    // A line of padding keeps columns whose size is a power of two out of each other's cache sets.
+    array.slots[planned.slot] =
+        buffer.owner ? address_of(buffer.owner.get())
+                     : std::exchange(shared_bytes, shared_bytes + round_up(buffer.bytes + 1, buffer_alignment));
   }
-  write_structure(plan, census, array.slots);
+  if (shared_bytes == 0)
+    return;
+  const std::shared_ptr<void> shared = allocate(shared_bytes);
+  for (const BufferPlan &planned : buffers)
+    if (Buffer &buffer = array.buffers[planned.slot]; !buffer.owner) {
+      buffer.owner = shared;
+      array.slots[planned.slot] += address_of(shared.get());
+    }
+}
+
+ArrayData allocate_array(const Plan &plan, const Census &census, MemorySpace &space, Contents contents) {
+  ArrayData array{plan.layout, std::vector<std::int64_t>(plan.slot_count), std::vector<Buffer>(plan.slot_count)};
+  write_counts(plan, census, array.slots);
+  allocate_buffers(array, plan.buffers, census, space, contents);
+  if (contents != Contents::no_structure)
+    send_structure(plan, census, array, space, contents);
+  if (&space != &host_memory())
+    expect_aligned(array);
   return array;
 }
 
 ArrayData move_array(const ArrayData &array, MemorySpace &space) {
+  return move_array(array, space, [](const LayoutNode &) { return true; });
+}
+
+ArrayData move_array(const ArrayData &array, MemorySpace &space, FunctionRef<bool(const LayoutNode &)> wanted) {
   std::vector<bool> moves(array.slots.size());
   const auto mark = [&](const Site &site) {
     if (site.slot >= 0)
       moves[site.slot] = array.buffers[site.slot].space != &space;
   };
   for_each_node(*array.layout, [&](const LayoutNode &node) {
+    if (!wanted(node))
+      return;
     if (node.type.kind() == Kind::scalar)
       mark(node.site);
     mark(node.start.site);
@@ -202,7 +268,8 @@ ArrayData move_array(const ArrayData &array, MemorySpace &space) {
     for (; last != moving.end() && array.buffers[*last].space == &from && array.slots[*last] < std::max(end, begin + 1);
          ++last)
       end = std::max(end, array.slots[*last] + array.buffers[*last].bytes);
-    const std::shared_ptr<void> block = copy_bytes(from, begin, end - begin, space);
+    const std::shared_ptr<void> block = space.allocate(end - begin);
+    space.copy_from(address_of(block.get()), from, begin, end - begin);
     for (const std::size_t slot : std::span(first, last)) {
       moved.buffers[slot] = {&space, block, array.buffers[slot].bytes};
       moved.slots[slot] += address_of(block.get()) - begin;
@@ -227,4 +294,14 @@ void expect_aligned(const ArrayData &array) {
   });
 }
 
-} // namespace ravel::detail
+} // namespace detail
+
+Array zeros(Device device, Type element, const std::vector<std::int64_t> &shape, const Layout &layout) {
+  return detail::allocate_shape(device, element, shape, layout, detail::Contents::zeros);
+}
+
+Array uninitialized(Device device, Type element, const std::vector<std::int64_t> &shape, const Layout &layout) {
+  return detail::allocate_shape(device, element, shape, layout, detail::Contents::unset);
+}
+
+} // namespace ravel

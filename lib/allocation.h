@@ -5,6 +5,8 @@
 #include "lib/data.h"
 #include "lib/plan.h"
 
+#include <ravel/array.h>
+
 namespace ravel::detail {
 
 /// Every instance of one sequence node, in order.
@@ -30,11 +32,30 @@ std::int64_t buffer_bytes(const BufferPlan &buffer, const Census &census);
 /// Writes extents and offsets, once `slots` holds a host address for each buffer.
 void write_structure(const Plan &plan, const Census &census, std::vector<std::int64_t> &slots);
 
-/// A host array with those lengths, whose leaves are zero or default-constructed.
-ArrayData allocate_array(const Plan &plan, const Census &census);
+/// What new buffers hold. Opaque leaves are always default-constructed.
+enum class Contents : std::uint8_t {
+  zeros,
+  unset,        ///< but for the offsets and extents of inner lists
+  no_structure, ///< the caller writes those too, so the census need not have them
+};
+
+/// An array with those lengths, in `space` but for its opaque leaves.
+ArrayData allocate_array(const Plan &plan, const Census &census, MemorySpace &space = host_memory(),
+                         Contents contents = Contents::zeros);
+
+/// Gives `array` new `buffers` of its plan, as large as the census asks. It writes no extents or offsets.
+void allocate_buffers(ArrayData &array, std::span<const BufferPlan> buffers, const Census &census, MemorySpace &space,
+                      Contents contents);
+
+/// Throws if that is more than the offsets of an inner sequence can count.
+void expect_offsets_reach(const LayoutNode &sequence, std::int64_t items);
+
+inline Array as_array(ArrayData data) { return Array(std::make_shared<ArrayData>(std::move(data))); }
 
 /// The same array with its bitstype buffers in `space`. Buffers that are there already, and opaque ones, are shared.
 ArrayData move_array(const ArrayData &array, MemorySpace &space);
+/// Only the buffers of the `wanted` leaves and sequences move.
+ArrayData move_array(const ArrayData &array, MemorySpace &space, FunctionRef<bool(const LayoutNode &)> wanted);
 
 /// A GPU faults on a leaf that is not aligned to its size, so this refuses one.
 void expect_aligned(const ArrayData &array);

@@ -106,9 +106,4 @@ void copy(const Argument &from, const Argument &to) { copy_data(from, to, false)
 
 void detail::copy_resizing(const Argument &from, const Argument &to) { copy_data(from, to, true); }
 
-Array zeros(Device device, Type element, const std::vector<std::int64_t> &shape, const Layout &layout) {
-  const Plan plan = plan_layout(array_type(element, shape), layout);
-  return finish_on(device, allocate_array(plan, census_of_shape(plan, shape)));
-}
-
 } // namespace ravel

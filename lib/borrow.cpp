@@ -3,6 +3,7 @@
 #include "lib/allocation.h"
 #include "lib/composer.h"
 #include "lib/diagnostics.h"
+#include "lib/views.h"
 
 #include <ravel/array.h>
 
@@ -16,30 +17,10 @@ using namespace detail;
 
 namespace {
 
-/// Takes over the slots of a contiguous array of one axis, and gives the layout of its items.
-LayoutNode adopt_items(Composer &composer, const Array &from, const std::string &name) {
-  const Data data(from.data());
-  const LayoutNode &root = data.layout();
-  if (root.type.rank() != 1 || (from.size() > 1 && data.stride(root, data.root(), 0) != 1))
-    throw Error({.fault = Fault::bad_layout,
-                 .reason = "is not a contiguous array of one axis",
-                 .advice = "make a contiguous copy with ravel::to",
-                 .path = name,
-                 .type = root.type.text()});
-  return composer.adopt(from.data(), root.element(), data.first(root, data.root()).item);
-}
-
 Array finish_checked(Composer &composer, LayoutNode root) {
   const Array array = composer.finish(std::move(root));
   throw_all(check_structure(Data(array.data()), "array"));
   return array;
-}
-
-Array finish_list(Composer &composer, LayoutNode items, std::int64_t length) {
-  LayoutNode root(Type::list(items.type));
-  root.extents = {composer.add(length)};
-  root.children.push_back(std::move(items));
-  return finish_checked(composer, std::move(root));
 }
 
 void make_read_only(LayoutNode &tree) {
@@ -92,14 +73,14 @@ Array zip_as(const std::vector<Column> &columns, Kind kind, const std::string &p
   std::vector<Type> members;
   std::vector<ColumnLength> lengths;
   for (const auto &[name, values] : columns) {
-    items.push_back(adopt_items(composer, values, path + name));
+    items.push_back(composer.adopt_items(values, path + name));
     fields.push_back({name, members.emplace_back(items.back().type)});
     lengths.push_back({path + name, values.size()});
   }
   expect_equal_lengths(lengths);
   LayoutNode record(kind == Kind::tuple ? Type::tuple(members) : Type::record(std::move(fields)));
   record.children = std::move(items);
-  return finish_list(composer, std::move(record), lengths.front().length);
+  return finish_checked(composer, composer.list_of(std::move(record), lengths.front().length));
 }
 
 Array columns_of(const Argument &owner, const LayoutNode &node) {
@@ -148,6 +129,13 @@ Array view(const Argument &container) {
   return view_of(container, container.layout_tree());
 }
 
+Array detail::list_of_one(const Argument &object) {
+  Composer composer;
+  LayoutNode item = object.layout_tree();
+  composer.anchor(item, address_of(object.object()));
+  return composer.finish(composer.list_of(std::move(item), 1));
+}
+
 Array columns(const Argument &struct_of_columns) {
   if (is_sequence(struct_of_columns.type()))
     fail(Fault::type,
@@ -166,22 +154,12 @@ Array columns(const Argument &struct_of_columns) {
 
 Array zip(const std::vector<Column> &columns) { return zip_as(columns, Kind::record, ""); }
 
-Array lists(const Array &offsets, const Array &items) {
+Array detail::lists_over(const Array &offsets, const Array &items, Offsets trust) {
   const Type type = offsets.type().element();
-  if ((type != Scalar::i32 && type != Scalar::i64) || offsets.size() == 0)
-    fail(Fault::bad_offsets, fmt::format("the offsets are {} items of {}", offsets.size(), type.text()),
-         "they must be i32 or i64, and one more than the rows");
-  for (const Array *part : {&offsets, &items})
-    for (const Buffer &buffer : part->data().buffers)
-      if (buffer.space != &host_memory())
-        fail(Fault::memory_space,
-             fmt::format("the {} are on {}", part == &items ? "items" : "offsets", buffer.space->name()),
-             "make the lists on the host, and move them with ravel::to");
-
   Composer composer;
-  const Site site = adopt_items(composer, offsets, "offsets").site;
+  const Site site = composer.adopt_items(offsets, "offsets").site;
   LayoutNode row(Type::list(items.type().element()));
-  row.children.push_back(adopt_items(composer, items, "items"));
+  row.children.push_back(composer.adopt_items(items, "items"));
   row.form = Extents::end_offset;
   row.start = row.end = {.source = Word::Source::stored, .site = site, .type = type.scalar()};
   if (site.block != 0)
@@ -189,7 +167,8 @@ Array lists(const Array &offsets, const Array &items) {
   else
     row.end.site.offset += site.stride;
   row.item_count = composer.add(items.size());
-  return finish_list(composer, std::move(row), offsets.size() - 1);
+  row.owns_items = trust == Offsets::sound;
+  return finish_checked(composer, composer.list_of(std::move(row), offsets.size() - 1));
 }
 
 Array wrap(Type element, const Layout &layout, const std::vector<void *> &buffers,

@@ -3,6 +3,7 @@
 #include <ravel/detail/function_ref.h>
 
 #include <map>
+#include <set>
 
 namespace ravel::detail {
 namespace {
@@ -74,9 +75,37 @@ LayoutNode Composer::adopt(const ArrayData &from, LayoutNode piece, std::int64_t
   return piece;
 }
 
+LayoutNode Composer::adopt_items(const Array &from, const std::string &name) {
+  const Data data(from.data());
+  const LayoutNode &root = data.layout();
+  if (root.type.rank() != 1 || (from.size() > 1 && data.stride(root, data.root(), 0) != 1))
+    throw Error({.fault = Fault::bad_layout,
+                 .reason = "is not a contiguous array of one axis",
+                 .advice = "make a contiguous copy with ravel::to",
+                 .path = name,
+                 .type = root.type.text()});
+  return adopt(from.data(), root.element(), data.first(root, data.root()).item);
+}
+
 void Composer::anchor(LayoutNode &items, std::int64_t pointer) {
   const int slot = static_cast<int>(add(pointer).value);
   for_each_own_site(items, 1, [&](const LayoutNode &, Site &site, std::int64_t) { site.slot = slot; });
+}
+
+void Composer::shift(LayoutNode &items, std::int64_t bytes) {
+  std::set<int> slots;
+  for_each_own_site(items, 1, [&](const LayoutNode &, const Site &site, std::int64_t) { slots.insert(site.slot); });
+  for (const int slot : slots) {
+    array_.slots[slot] += bytes;
+    array_.buffers[slot].bytes = std::max<std::int64_t>(array_.buffers[slot].bytes - bytes, 0);
+  }
+}
+
+LayoutNode Composer::list_of(LayoutNode items, std::int64_t length) {
+  LayoutNode root(Type::list(items.type));
+  root.extents = {add(length)};
+  root.children.push_back(std::move(items));
+  return root;
 }
 
 Array Composer::finish(LayoutNode root) {

@@ -16,8 +16,17 @@ public:
   /// arranged alike share compiled kernels.
   LayoutNode adopt(const ArrayData &from, LayoutNode piece, std::int64_t first = 0);
 
+  /// The same for the items of a contiguous array of one axis, which `name` stands for in the error if it is not.
+  LayoutNode adopt_items(const Array &from, const std::string &name);
+
   /// Makes what was relative to the pointer of a C++ container relative to a new slot that holds it.
   void anchor(LayoutNode &items, std::int64_t pointer);
+
+  /// Moves what the items hold themselves by some bytes, to another element of a fixed array that is stored inline.
+  void shift(LayoutNode &items, std::int64_t bytes);
+
+  /// A list of `length` such items.
+  LayoutNode list_of(LayoutNode items, std::int64_t length);
 
   Array finish(LayoutNode root);
 

@@ -2,6 +2,7 @@
 
 #include "lib/diagnostics.h"
 #include "lib/presence.h"
+#include "lib/views.h"
 
 #include <fmt/format.h>
 
@@ -42,10 +43,10 @@ private:
   void check_container(const LayoutNode &node, const HostCursor &at) {
     for (std::size_t axis = 0; axis < node.extents.size(); ++axis)
       if (const std::int64_t extent = data_.read(node.extents[axis], at); extent < 0)
-        return report(node, Fault::bad_layout, fmt::format("axis {} has the extent {}", axis, extent));
+        return report(node, fmt::format("axis {} has the extent {}", axis, extent));
     const std::int64_t runs = data_.run_count(node, at);
     if (runs > 0 && node.pointer && data_.read(*node.pointer, at) == 0)
-      return report(node, Fault::bad_layout, "has elements but a null pointer");
+      return report(node, "has elements but a null pointer");
     if (node.element().needs_structure_check)
       for (std::int64_t which = 0; which < runs; ++which)
         check(node.element(), data_.run(node, at, which));
@@ -60,23 +61,19 @@ private:
       const std::int64_t end = data_.read(node.end, rows[row]);
       if (start >= 0 && start <= end && end <= items)
         continue;
-      const std::string cause = start < 0     ? "starts before the first item"
-                                : end < start ? "ends before it starts"
-                                              : fmt::format("runs past the {} items", items);
-      report(node, Fault::bad_offsets,
-             fmt::format("row {} has the offsets {} to {}, so it {}", row, start, end, cause));
-      found.back().advice = "offsets must not fall, and must lie between 0 and the number of items";
-      found.back().index = row;
-      found.back().extent = items;
-      return;
+      return report(bad_offsets(name_ + node.path, row, start, end, items));
     }
     check(node.element(), {{rows.first.origin, 0, 0}, 1, items});
   }
 
+  void report(const LayoutNode &node, std::string reason) {
+    report({.fault = Fault::bad_layout, .reason = std::move(reason), .path = name_ + node.path});
+  }
+
   /// Once for each path, however many rows share the fault.
-  void report(const LayoutNode &node, Fault fault, std::string reason) {
-    if (std::string path = name_ + node.path; std::ranges::find(found, path, &Diagnostic::path) == found.end())
-      found.push_back({.fault = fault, .reason = std::move(reason), .path = std::move(path)});
+  void report(Diagnostic fault) {
+    if (std::ranges::find(found, fault.path, &Diagnostic::path) == found.end())
+      found.push_back(std::move(fault));
   }
 
   const Data &data_;
@@ -91,6 +88,18 @@ std::int64_t checked_product(std::int64_t a, std::int64_t b) {
   if (Wide{a} * b > limit)
     fail(Fault::too_large, fmt::format("a size of {} x {} is more than 2^62", a, b));
   return a * b;
+}
+
+Diagnostic bad_offsets(std::string path, std::int64_t row, std::int64_t start, std::int64_t end, std::int64_t items) {
+  const std::string cause = start < 0     ? "starts before the first item"
+                            : end < start ? "ends before it starts"
+                                          : fmt::format("runs past the {} items", items);
+  return {.fault = Fault::bad_offsets,
+          .reason = fmt::format("row {} has the offsets {} to {}, so it {}", row, start, end, cause),
+          .advice = "offsets must not fall, and must lie between 0 and the number of items",
+          .path = std::move(path),
+          .index = row,
+          .extent = items};
 }
 
 std::vector<Diagnostic> check_structure(const Data &data, const std::string &name) {

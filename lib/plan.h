@@ -43,4 +43,13 @@ struct PlanOptions {
 
 Plan plan_layout(Type type, const Layout &layout, const PlanOptions &options = {});
 
+// What follows is remembered, so that making a small array costs little more than its allocation.
+
+const Plan &plan_for(Type type, const Layout &layout);
+
+/// The rule that keeps together and splits the same parts as the layout of a sequence does.
+const Layout &rule_like(const LayoutNode &sequence);
+/// That rule, applied to the sequence's own type.
+const Plan &plan_like(const LayoutNode &sequence);
+
 } // namespace ravel::detail

@@ -2,12 +2,14 @@
 
 #include <ravel/argument.h>
 #include <ravel/array.h>
+#include <ravel/array_ops.h>
 #include <ravel/control.h>
 #include <ravel/describe.h>
 #include <ravel/device.h>
 #include <ravel/error.h>
 #include <ravel/files.h>
 #include <ravel/inspect.h>
+#include <ravel/item.h>
 #include <ravel/kernel.h>
 #include <ravel/language.h>
 #include <ravel/layout.h>
