@@ -72,7 +72,7 @@ bool run(Settings settings, const std::vector<std::string> &chosen) {
   const ScratchFolder scratch;
   settings.scratch = scratch.path();
   settings.threads = real_counts(settings.threads.empty() ? std::vector{1, 0} : settings.threads);
-  setenv("RAVEL_CACHE_DIR", (settings.scratch / "cache").c_str(), 1);
+  setenv("RAVEL_CACHE_DIR", settings.cache().c_str(), 1);
   if (!settings.quick)
     fmt::print("Each line has the median time per item, its spread, and the speed against the best peer.\n");
   bool all_right = true;

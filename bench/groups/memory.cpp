@@ -1,5 +1,5 @@
 #include "bench/harness/bench.h"
-#include "bench/kernels.h"
+#include "bench/suite/kernels.h"
 
 #include <fmt/format.h>
 

@@ -18,6 +18,7 @@ constexpr double turn_seconds = 2e-3;
 constexpr double needs_no_warm_up = 20e-3;
 /// A variant that is this much slower in a trial than another of its name is not timed further.
 constexpr double hopeless_ratio = 1.5;
+constexpr int most_variants = 2;
 /// oneTBB's workers look for more work for less than this before they sleep.
 constexpr std::chrono::milliseconds settling_time{1};
 
@@ -93,9 +94,12 @@ std::vector<Outcome> time(std::span<const Contender *const> contenders, int thre
   for (const Contender *contender : contenders)
     tried.emplace_back(*contender, threads);
   std::ranges::copy_if(tried, std::back_inserter(entries), [&](const Entry &entry) {
-    return std::ranges::none_of(tried, [&](const Entry &other) {
-      return other.contender().name == entry.contender().name && other.trial() * hopeless_ratio < entry.trial();
-    });
+    const auto variants_faster_by = [&](double ratio) {
+      return std::ranges::count_if(tried, [&](const Entry &other) {
+        return other.contender().name == entry.contender().name && other.trial() * ratio < entry.trial();
+      });
+    };
+    return variants_faster_by(hopeless_ratio) == 0 && variants_faster_by(1) < most_variants;
   });
 
   std::vector<ravel::TimedAction> actions(entries.size());

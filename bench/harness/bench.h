@@ -28,6 +28,8 @@ struct Settings {
   /// An empty folder, which is removed at the end.
   std::filesystem::path scratch;
 
+  /// Ravel's disk cache in this run.
+  std::filesystem::path cache() const { return scratch / "cache"; }
   ravel::Device cpu(int count) const { return ravel::cpu({.threads = count, .isa = isa}); }
 };
 

@@ -21,9 +21,8 @@ class Peer {
 public:
   Peer(const Settings &settings, const std::string &module, int threads) : module_(module) {
     const std::string count = std::to_string(threads);
-    const std::array<const char *, 8> words{
-        settings.python.c_str(),  "-B",          RAVEL_BENCH_PEERS "/serve.py",
-        module.c_str(),           count.c_str(), settings.isa == ravel::Isa::avx2 ? "avx2" : "native",
+    const std::array<const char *, 7> words{
+        settings.python.c_str(),  "-B",   RAVEL_BENCH_PEERS "/serve.py", module.c_str(), count.c_str(),
         settings.scratch.c_str(), nullptr};
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
@@ -103,8 +102,7 @@ int next_number() {
 
 } // namespace
 
-PythonArguments::PythonArguments(const Settings &settings,
-                                 const std::vector<std::pair<std::string, ravel::Argument>> &arguments) {
+PythonArguments::PythonArguments(const Settings &settings, const NamedArguments &arguments) {
   if (settings.python.empty())
     return;
   std::vector<std::string> members;
@@ -135,8 +133,8 @@ Contender python_contender(const Settings &settings, const PythonFunction &funct
   }
   Peer &peer = peer_for(settings, function);
   const auto work = std::make_shared<Work>(peer, next_number());
-  contender.note = peer.ask(fmt::format(R"(["make", {}, {:?}, {}, [{}]])", work->id, function.function,
-                                        arguments.json(), fmt::join(peer.take_retired(), ", ")));
+  contender.note = peer.ask(fmt::format(R"(["make", {}, {:?}, {}, {}, [{}]])", work->id, function.function,
+                                        arguments.json(), function.cold, fmt::join(peer.take_retired(), ", ")));
   peer.stop();
   contender.check = [work, is_right = std::move(is_right), file = (settings.scratch / "result.npy").string()] {
     work->peer.ask(fmt::format(R"(["check", {}, {:?}])", work->id, file));

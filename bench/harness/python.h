@@ -8,11 +8,13 @@
 
 namespace bench {
 
+using NamedArguments = std::vector<std::pair<std::string, ravel::Argument>>;
+
 /// The keyword arguments of a Python function. A scalar arrives as a number, and anything else as a NumPy array, so it
 /// must be something that a .npy file can hold. Several contenders may share them.
 class PythonArguments {
 public:
-  PythonArguments(const Settings &settings, const std::vector<std::pair<std::string, ravel::Argument>> &arguments);
+  PythonArguments(const Settings &settings, const NamedArguments &arguments);
   PythonArguments(const PythonArguments &) = delete;
   PythonArguments &operator=(const PythonArguments &) = delete;
   ~PythonArguments();
@@ -27,9 +29,11 @@ private:
 struct PythonFunction {
   std::string name;     ///< of the contender
   std::string module;   ///< a file in bench/peers, without ".py". It gets a process for each count of threads.
-  std::string function; ///< gives a `Work`
+  std::string function; ///< gives a `Work`; it may be a path such as "object.method"
   int threads = 1;
   std::string variant{};
+  /// Time first runs: before each, call the function again and then the module's `empty_caches`.
+  bool cold = false;
 };
 
 /// `is_right` gets what the work's `result` gave after one run. Without a peers' environment the contender is skipped.

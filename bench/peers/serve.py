@@ -4,6 +4,7 @@ A function takes NumPy arrays and numbers by keyword, and returns a `work.Work`.
 arrays are its own. Requests are lines of JSON on a socket that is standard input.
 """
 
+import copy
 import importlib
 import json
 import os
@@ -11,11 +12,13 @@ import socket
 import sys
 import time
 import timeit
+from collections.abc import Callable
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 
-def configure(threads: str, isa: str, scratch: Path) -> None:
+def configure(threads: str, scratch: Path) -> None:
     """Set what the libraries read when they are imported."""
     for library in ("OMP", "OPENBLAS", "NUMBA"):
         os.environ[f"{library}_NUM_THREADS"] = threads
@@ -23,9 +26,26 @@ def configure(threads: str, isa: str, scratch: Path) -> None:
     home = scratch / f"home-{os.getpid()}"
     home.mkdir()
     os.environ["HOME"] = os.environ["XDG_CACHE_HOME"] = str(home)
-    if isa == "avx2":
-        os.environ["NUMBA_CPU_NAME"] = "x86-64-v3"
-        os.environ["NUMBA_CPU_FEATURES"] = ""
+
+
+class FirstRuns:
+    """A work that is made anew before each run, which then has to compile."""
+
+    note = ""
+
+    def __init__(
+        self,
+        make: Callable[..., Any],
+        arguments: dict[str, Any],
+        empty_caches: Callable[[], None],
+    ) -> None:
+        self.make, self.arguments, self.empty_caches = make, arguments, empty_caches
+
+    def prepare(self) -> None:
+        """Take the `run` and `result` of a new work."""
+        work = self.make(**copy.deepcopy(self.arguments))
+        self.run, self.result = work.run, work.result
+        self.empty_caches()
 
 
 class Server:
@@ -37,7 +57,7 @@ class Server:
         self.works: dict[int, Any] = {}
 
     def make(
-        self, key: int, function: str, arguments: dict[str, Any], retired: list[int]
+        self, key: int, function: str, arguments: dict[str, Any], cold: bool, retired: list[int]
     ) -> str:
         """Set a work up, and give its note. A string argument names a .npy file."""
         for old in retired:
@@ -46,7 +66,10 @@ class Server:
             name: self.numpy.load(value) if isinstance(value, str) else value
             for name, value in arguments.items()
         }
-        self.works[key] = getattr(self.module, function)(**loaded)
+        make = attrgetter(function)(self.module)
+        self.works[key] = (
+            FirstRuns(make, loaded, self.module.empty_caches) if cold else make(**loaded)
+        )
         return str(self.works[key].note)
 
     def check(self, key: int, path: str) -> str:
@@ -75,8 +98,8 @@ class Server:
 
 def main() -> None:
     """Answer requests until the socket closes."""
-    module, threads, isa, scratch = sys.argv[1:]
-    configure(threads, isa, Path(scratch))
+    module, threads, scratch = sys.argv[1:]
+    configure(threads, Path(scratch))
     # Some libraries print a banner.
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     server = Server(module)

@@ -1,4 +1,4 @@
-#include "bench/nvrtc.h"
+#include "bench/harness/nvrtc.h"
 
 #include <array>
 #include <dlfcn.h>
