@@ -47,6 +47,10 @@ void append_inline(const Datum &value, int width, std::string &text) {
     text += to_json(pack(value));
     return;
   }
+  if (value.type.is_complex()) {
+    text += fmt::format("complex({}, {})", to_json(pack(value.parts[0])), to_json(pack(value.parts[1])));
+    return;
+  }
   const Kind kind = value.type.kind();
   const std::string_view brackets = kind == Kind::record ? "{}" : kind == Kind::tuple ? "()" : "[]";
   const std::int64_t count = kind == Kind::record ? std::ssize(value.parts) : length_of(value);

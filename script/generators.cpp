@@ -1,6 +1,5 @@
 #include "script/generators.h"
 
-#include "kernels-ir/ir/fold.h"
 #include "lib/allocation.h"
 #include "lib/diagnostics.h"
 
@@ -21,10 +20,10 @@ Array allocate(const Plan &plan, const Census &census) {
 /// The standard fixes this engine's output, but not that of its distributions.
 std::int64_t random_word(Scalar type, std::mt19937_64 &random) {
   const std::uint64_t bits = random();
-  if (type == Scalar::f32)
-    return ir::float_word(type, static_cast<double>(bits >> 40) * 0x1p-24);
-  if (type == Scalar::f64)
-    return ir::float_word(type, static_cast<double>(bits >> 11) * 0x1p-53);
+  if (is_float(type)) { // with no more digits than the type has, or rounding could reach 1
+    const int digits = type == Scalar::f64 ? 53 : type == Scalar::f32 ? 24 : type == Scalar::f16 ? 11 : 8;
+    return float_word(type, static_cast<double>(bits >> (64 - digits)) / static_cast<double>(1ULL << digits));
+  }
   return static_cast<std::int64_t>(type == Scalar::boolean ? bits >> 63 : bits);
 }
 

@@ -13,10 +13,10 @@ namespace {
 }
 
 std::string describe(const Datum &value) {
-  return value.is_null()                           ? "null"
-         : is_sequence(value.type) && !value.array ? "a list"
-         : value.type.kind() == Kind::record       ? "a record"
-                                                   : value.type.text();
+  return value.is_null()                                                 ? "null"
+         : is_sequence(value.type) && !value.array                       ? "a list"
+         : value.type.kind() == Kind::record && !value.type.is_complex() ? "a record"
+                                                                         : value.type.text();
 }
 
 Datum convert_record(Formulas &formulas, const Datum &value, Type type, const std::string &path) {
@@ -73,7 +73,8 @@ Datum merge(Formulas &formulas, const Datum &a, const Datum &b) {
     const Datum merged = merge(formulas, payload(is_literal_null(a) ? b : a), payload(is_literal_null(b) ? a : b));
     return {.type = Type::option(merged.type), .parts = {boolean(true), merged}};
   }
-  if (a.is_scalar() && b.is_scalar())
+  const auto is_number = [](const Datum &x) { return x.is_scalar() || x.type.is_complex(); };
+  if (is_number(a) && is_number(b) && (a.is_scalar() || a.type != b.type))
     return formulas.meet(a, b);
   if (is_sequence(a.type) && is_sequence(b.type)) {
     std::optional<Datum> item;
@@ -157,6 +158,8 @@ Datum convert(Formulas &formulas, const Datum &value, Type type, const std::stri
       refuse(error.fault(), path, error.diagnostics().front().reason, error.diagnostics().front().advice);
     }
   }
+  if (type.is_complex() && value.is_scalar())
+    return {.type = type, .parts = {convert(formulas, value, part_of(type), path), zero_of(part_of(type))}};
   if (type.kind() == Kind::opaque && value.is_string())
     return value;
   if (type.kind() == Kind::record && value.type.kind() == Kind::record)

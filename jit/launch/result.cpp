@@ -53,6 +53,11 @@ void store_part(const Part &from, const Data &data, const LayoutNode &to, const 
       store_part(is_option(from.type) ? from.at(1) : from, data, to.payload(), at);
     return;
   }
+  if (to.type.is_complex() && from.type.kind() == Kind::scalar) {
+    const std::int64_t zero = 0;
+    store_part(from, data, to.children[0], at);
+    return store_part({from.type, {&zero, 1}}, data, to.children[1], at);
+  }
   const bool are_scalars = from.type.kind() == Kind::scalar && to.type.kind() == Kind::scalar;
   if (are_scalars ? !widens(from.type.scalar(), to.type.scalar()) : !have_same_parts(from.type, to.type))
     throw Error({.fault = Fault::type,

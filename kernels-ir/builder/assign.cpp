@@ -2,6 +2,7 @@
 
 #include "kernels-ir/builder/control.h"
 #include "kernels-ir/builder/option.h"
+#include "kernels-ir/builder/own_place.h"
 
 #include <fmt/format.h>
 
@@ -29,6 +30,29 @@ void assign_scalar(Trace &t, const Term &place, const Term &source, std::optiona
   op.path = t.path_of(place);
   op.unique = combine && place.unique;
   t.emit(std::move(op));
+}
+
+/// A product or quotient with a complex number mixes the two parts, and those cannot change in one atomic step.
+void expect_unshared(const Trace &t, const Term &place) {
+  if (place.form == Form::reference && !place.unique && !is_evidently_own(t, place.op))
+    throw Error(t.about(t.path_of(place),
+                        {.fault = Fault::race,
+                         .reason = "may be shared by iterations, and a complex product or quotient cannot be atomic",
+                         .advice = "reduce into a variable, or mark the place unique if no other iteration reaches it",
+                         .use = "written"}));
+}
+
+void assign_complex(Trace &t, const Term &place, const Term &value, std::optional<Code> combine) {
+  const bool scales = combine == Code::mul || combine == Code::div;
+  if (combine && (scales ? value.type.is_complex() : combine != Code::add && combine != Code::sub)) {
+    const Term result = arithmetic(t, *combine, settle(t, place), value);
+    expect_unshared(t, place);
+    return assign_complex(t, place, result, std::nullopt);
+  }
+  const auto [re, im] = parts_of(t, value);
+  assign(t, part(t, place, 0), re, combine);
+  if (scales || !combine || value.type.is_complex())
+    assign(t, part(t, place, 1), scales ? re : im, combine);
 }
 
 void assign_items(Trace &t, const Term &place, const Term &value, std::optional<Code> combine, bool broadcast) {
@@ -144,7 +168,11 @@ void assign(Trace &t, const Term &place, const Term &value, std::optional<Code> 
   if (place.type.kind() == Kind::scalar)
     return assign_scalar(t, place, value, combine);
 
-  const bool broadcast = combine && value.type.kind() == Kind::scalar;
+  const bool is_number = value.type.kind() == Kind::scalar || value.type.is_complex();
+  if (place.type.is_complex() && (is_number || combine))
+    return assign_complex(t, place, is_number ? settle(t, value) : settle_scalar(t, value, "an operand"), combine);
+
+  const bool broadcast = combine && is_number;
   const bool is_long = place.form == Form::reference && place.type.kind() == Kind::fixed_array &&
                        place.type.length() > most_unrolled && (broadcast || value.form == Form::reference);
   const bool has_run_time_length = is_sequence(place.type) || (place.type.rank() > 0 && is_sequence(value.type));

@@ -36,9 +36,13 @@ Term fetch_and_update(Trace &t, const Term &place, const Term &value, std::optio
                               .operands = {convert_for_store(t, operand, type)},
                               .combine = Code::set});
   }
+  if (place.type.is_complex() && combine && combine != Code::add)
+    refuse_complex(t, info(*combine).name);
+  if (place.type.is_complex() && value.type.kind() == Kind::scalar)
+    return fetch_and_update(t, place, as_complex(t, place.type, settle(t, value)), combine);
   if (part_count(place.type) < 0)
     t.fail(Fault::type, fmt::format("{} cannot be updated atomically", place.type.text()), "name a number inside it");
-  const bool broadcast = value.type.kind() == Kind::scalar;
+  const bool broadcast = value.type.kind() == Kind::scalar || (value.type.is_complex() && !place.type.is_complex());
   if (!broadcast)
     expect_same_parts(t, place.type, value.type);
   std::vector<Term> old;

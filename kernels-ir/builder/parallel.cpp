@@ -2,7 +2,6 @@
 
 #include "kernels-ir/builder/assign.h"
 #include "kernels-ir/builder/control.h"
-#include "kernels-ir/ir/fold.h"
 
 #include <ravel/parallel.h>
 
@@ -33,6 +32,16 @@ std::int64_t identity_of(Combine combine, Scalar type) {
   case Combine::bit_and: return number(0, is_signed(type) ? -1 : highest(type));
   default: return 0;
   }
+}
+
+/// Of each leaf of a variable. The imaginary part of a complex 1 is 0.
+void append_identities(Trace &t, Combine combine, const Term &variable, std::vector<Id> &identities) {
+  if (variable.type.kind() == Kind::scalar)
+    identities.push_back(t.out.constant(variable.type.scalar(), identity_of(combine, variable.type.scalar())));
+  for (const Term &each : variable.parts)
+    append_identities(t, combine, each, identities);
+  if (variable.type.is_complex() && combine == Combine::times)
+    identities.back() = t.out.constant(part_of(variable.type), 0);
 }
 
 Term stored_as(Trace &t, const Term &value, Type type, bool broadcast = false) {
@@ -79,9 +88,7 @@ Id declare_reduction(Trace &t, const Term &variable, const Combiner &combiner) {
   }
   op.value = std::ssize(op.operands);
   if (combiner.known())
-    for (std::int64_t i = 0; i < op.value; ++i)
-      op.operands.push_back(
-          t.out.constant(t.out[op.operands[i]].type, identity_of(*combiner.known(), t.out[op.operands[i]].type)));
+    append_identities(t, *combiner.known(), variable, op.operands);
 
   op.blocks = {t.body_of({Code::reduction}, [&] {
                   std::int64_t position = 0;
@@ -89,12 +96,12 @@ Id declare_reduction(Trace &t, const Term &variable, const Combiner &combiner) {
                     return t.emit({.code = Code::operand, .type = type, .value = position++});
                   };
                   const std::array sides{build(t, variable.type, operand), build(t, variable.type, operand)};
-                  const Term combined = combiner.known()
-                                            ? map_leaves(t, sides,
-                                                         [&](std::span<const Term> x) {
-                                                           return binary(t, code_of(*combiner.known()), x[0], x[1]);
-                                                         })
-                                            : t.term(combiner.function()(t.value(sides[0]), t.value(sides[1])));
+                  const Term combined =
+                      combiner.known() ? map_numbers(t, sides,
+                                                     [&](Numbers x) {
+                                                       return arithmetic(t, code_of(*combiner.known()), x[0], x[1]);
+                                                     })
+                                       : t.term(combiner.function()(t.value(sides[0]), t.value(sides[1])));
                   t.emit({.code = Code::yield, .operands = leaves_of(stored_as(t, combined, variable.type))});
                 }).ops};
   op.commutative = combiner.is_declared_commutative() || is_symmetric(t.out.function(), op.blocks[0], op.value);
@@ -163,10 +170,17 @@ void begin_iteration(Trace &t) {
 Term widen_for_sum(Trace &t, const Term &value) {
   return map_leaves(t, {&value, 1}, [&](std::span<const Term> leaf) {
     const Scalar type = leaf[0].type.scalar();
-    return scalar_term(t, t.out.cast(is_float(type)      ? type
+    return scalar_term(t, t.out.cast(is_float(type)      ? std::max(type, Scalar::f32)
                                      : is_unsigned(type) ? Scalar::u64
                                                          : Scalar::i64,
                                      leaf[0].op));
+  });
+}
+
+/// Halves are summed in f32, where the total does not soon outgrow its last digit, and are rounded at the end.
+Term round_like(Trace &t, const Term &total, const Term &element) {
+  return map_leaves(t, std::array{total, element}, [&](Numbers x) {
+    return is_half(x[1].type.scalar()) ? scalar_term(t, t.out.cast(x[1].type.scalar(), x[0].op)) : x[0];
   });
 }
 
@@ -222,11 +236,11 @@ Value detail::reduce_loop(const Combiner *combiner, const Operand *initial, cons
   Trace &t = Trace::at(where);
   const Space space(t, axes);
   // The element's type decides the variable's, so the body is traced first and finished last.
+  std::optional<Term> item;
   std::optional<Term> value;
   Emitter::Draft body = t.body_of({Code::parallel}, [&] {
-    value = harden(t, settle(t, t.term(element(space.indices(t)))), "reduced");
-    if (!combiner)
-      value = widen_for_sum(t, *value);
+    item = harden(t, settle(t, t.term(element(space.indices(t)))), "reduced");
+    value = combiner ? *item : widen_for_sum(t, *item);
   });
   const Term total = declare(t, value->type);
   assign(t, total,
@@ -234,7 +248,7 @@ Value detail::reduce_loop(const Combiner *combiner, const Operand *initial, cons
                  : build(t, total.type, [&](Scalar type) { return t.out.constant(type, 0); }));
   const Id reduction = declare_reduction(t, total, combiner ? *combiner : Combine::plus);
   space.emit_loop(t, {reduction}, t.out.resume(std::move(body), [&] { contribute(t, reduction, *value); }).ops);
-  return t.value(settle(t, total));
+  return t.value(combiner ? settle(t, total) : round_like(t, settle(t, total), *item));
 }
 
 void accumulate(const Place &variable, const Operand &value) {

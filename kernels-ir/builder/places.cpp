@@ -112,17 +112,63 @@ Term opaque_stand_in(Trace &t, const Term &leaf) {
   return unknown;
 }
 
-Term map_parts(Trace &t, std::span<const Term> values, Type model, FunctionRef<Term(std::span<const Term>)> leaf,
-               std::size_t conditions) {
+bool has_numbers_inside(const Term &value) { return value.form == Form::aggregate && !value.type.is_complex(); }
+
+Term walk_numbers(Trace &t, Numbers values, FunctionRef<Term(Numbers)> number, std::size_t conditions);
+
+Term map_parts(Trace &t, Numbers values, Type model, FunctionRef<Term(Numbers)> number, std::size_t conditions) {
   std::vector<Term> parts;
   std::vector<Term> operands;
   for (std::int64_t position = 0; position < held_parts(model); ++position) {
     operands.clear();
     for (const Term &value : values)
-      operands.push_back(value.form == Form::aggregate ? matching_part(t, value, model, position) : value);
-    parts.push_back(map_alternatives(t, operands, leaf, conditions));
+      operands.push_back(has_numbers_inside(value) ? matching_part(t, value, model, position) : value);
+    parts.push_back(walk_numbers(t, operands, number, conditions));
   }
   return aggregate_like(model, std::move(parts));
+}
+
+Term walk_numbers(Trace &t, Numbers values, FunctionRef<Term(Numbers)> number, std::size_t conditions) {
+  for (const Term &value : values.first(conditions))
+    refuse_option(t, value, conditions < values.size() ? "cannot be a condition" : "cannot be an operand");
+  std::vector<Term> operands;
+  const auto model = std::ranges::find_if(values, has_numbers_inside);
+  if (model == values.end()) {
+    for (const Term &value : values)
+      operands.push_back(value.type.is_complex() ? value : settle_scalar(t, value, "an operand"));
+    return number(operands);
+  }
+  if (std::ranges::any_of(values, is_option, &Term::type)) {
+    for (const Term &condition : values.first(conditions))
+      operands.push_back(settle_scalar(t, condition, "the condition that chooses an option"));
+    operands.insert(operands.end(), values.begin() + std::ssize(operands), values.end());
+    meet_as_options(t, std::span(operands).subspan(conditions));
+    return map_parts(t, operands, operands.back().type, number, conditions);
+  }
+  if (any_complex(values) && model->type.find_field("re") >= 0 && model->type.find_field("im") >= 0)
+    t.fail(Fault::type, fmt::format("the record {} is not a complex number", model->type.text()),
+           "make it one with complex(z.re, z.im)");
+  for (const Term &value : values)
+    if (has_numbers_inside(value))
+      expect_same_parts(t, model->type, value.type);
+  return map_parts(t, values, model->type, number, conditions);
+}
+
+/// Applies `leaf` to the real parts and to the imaginary ones. A real condition goes with both.
+Term map_complex_parts(Trace &t, Numbers values, FunctionRef<Term(Numbers)> leaf, std::size_t conditions) {
+  std::vector<Term> re;
+  std::vector<Term> im;
+  for (const Term &value : values) {
+    const auto parts =
+        re.size() < conditions && !value.type.is_complex() ? std::array{value, value} : parts_of(t, value);
+    re.push_back(parts[0]);
+    im.push_back(parts[1]);
+  }
+  const Type model = std::ranges::find_if(values, &Type::is_complex, &Term::type)->type;
+  Term result = aggregate_like(model, {leaf(re), leaf(im)});
+  if (conditions < values.size() && !result.type.is_complex()) // the parts are yet to meet their type
+    result.type = model;
+  return result;
 }
 
 void append_leaves(const Term &value, std::vector<Id> &leaves) {
@@ -296,7 +342,9 @@ Term aggregate_like(Type model, std::vector<Term> parts) {
     types.push_back(each.type);
   }
   const bool is_uniform = std::ranges::adjacent_find(types, std::not_equal_to()) == types.end();
+  const bool is_complex = model.is_complex() && is_uniform && (types[0] == Scalar::f32 || types[0] == Scalar::f64);
   const Type type = is_unchanged                     ? model
+                    : is_complex                     ? Type::complex(types[0].scalar())
                     : model.kind() == Kind::record   ? Type::record(std::move(fields))
                     : model.rank() > 0 && is_uniform ? Type::fixed_array(types.front(), model.length())
                                                      : Type::tuple(types);
@@ -309,26 +357,12 @@ Term map_leaves(Trace &t, std::span<const Term> values, FunctionRef<Term(std::sp
 
 Term map_alternatives(Trace &t, std::span<const Term> values, FunctionRef<Term(std::span<const Term>)> leaf,
                       std::size_t conditions) {
-  for (const Term &value : values.first(conditions))
-    refuse_option(t, value, conditions < values.size() ? "cannot be a condition" : "cannot be an operand");
-  std::vector<Term> operands;
-  const auto model = std::ranges::find(values, Form::aggregate, &Term::form);
-  if (model == values.end()) {
-    for (const Term &value : values)
-      operands.push_back(settle_scalar(t, value, "an operand"));
-    return leaf(operands);
-  }
-  if (std::ranges::any_of(values, is_option, &Term::type)) {
-    for (const Term &condition : values.first(conditions))
-      operands.push_back(settle_scalar(t, condition, "the condition that chooses an option"));
-    operands.insert(operands.end(), values.begin() + std::ssize(operands), values.end());
-    meet_as_options(t, std::span(operands).subspan(conditions));
-    return map_parts(t, operands, operands.back().type, leaf, conditions);
-  }
-  for (const Term &value : values)
-    if (value.form == Form::aggregate)
-      expect_same_parts(t, model->type, value.type);
-  return map_parts(t, values, model->type, leaf, conditions);
+  const auto number = [&](Numbers x) { return any_complex(x) ? map_complex_parts(t, x, leaf, conditions) : leaf(x); };
+  return walk_numbers(t, values, number, conditions);
+}
+
+Term map_numbers(Trace &t, Numbers values, FunctionRef<Term(Numbers)> number) {
+  return walk_numbers(t, values, number, values.size());
 }
 
 Term harden(Trace &t, const Term &value, std::string_view role) {
@@ -355,7 +389,9 @@ Term convert_leaves(Trace &t, const Term &value, Type type, FunctionRef<Id(const
     return aggregate_like(
         type, {presence(t, option), convert_leaves(t, payload(t, option), payload_of(type), conversion, broadcast)});
   }
-  const bool fills = broadcast && value.form == Form::scalar;
+  if (type.is_complex() && value.form == Form::scalar)
+    return convert_leaves(t, as_complex(t, type, value), type, conversion);
+  const bool fills = broadcast && !type.is_complex() && (value.form == Form::scalar || value.type.is_complex());
   if (!fills)
     expect_same_parts(t, type, value.type);
   Term result{Form::aggregate, type};

@@ -2,7 +2,7 @@
 
 // Reaching into nested data, reading it, and working on it field by field.
 
-#include "kernels-ir/builder/numbers.h"
+#include "kernels-ir/builder/complex.h"
 
 namespace ravel::ir {
 
@@ -29,13 +29,15 @@ Id as_condition(Trace &t, const Term &value);
 Term aggregate_like(Type model, std::vector<Term> parts);
 /// Applies `leaf` to matching scalars of settled values. A scalar goes with every part of an aggregate.
 Term map_leaves(Trace &t, std::span<const Term> values, FunctionRef<Term(std::span<const Term>)> leaf);
-/// The same for values of which one is chosen, so options are allowed: a value that meets one becomes one.
+/// The same, but a complex number stays whole, like a scalar.
+Term map_numbers(Trace &t, Numbers values, FunctionRef<Term(Numbers)> number);
+/// The same for values of which one is chosen: one that meets an option or a complex number becomes one.
 /// The first `conditions` values only choose.
 Term map_alternatives(Trace &t, std::span<const Term> values, FunctionRef<Term(std::span<const Term>)> leaf,
                       std::size_t conditions = 0);
 /// Gives literals their own types, and refuses what is not plain. `role` completes "a list cannot be ...".
 Term harden(Trace &t, const Term &value, std::string_view role);
-/// Converts a settled value to a plain type by `conversion`. With `broadcast`, one scalar fills every part.
+/// Converts a settled value to a plain type by `conversion`. With `broadcast`, one number fills every part.
 Term convert_leaves(Trace &t, const Term &value, Type type, FunctionRef<Id(const Term &, Scalar)> conversion,
                     bool broadcast = false);
 /// A value of a plain type from one operation for each leaf.

@@ -47,6 +47,11 @@ Handle detail::literal(Scalar type, std::int64_t bits, Location where) {
   return t.handle(literal_term(t, type, bits));
 }
 
+Handle detail::complex_literal(Scalar part, double re, double im, Location where) {
+  Trace &t = Trace::at(where);
+  return t.handle(make_complex(t, literal_term(t, part, word_of(re)), literal_term(t, part, word_of(im))));
+}
+
 Place Traced::operator[](const Key &key) const {
   Trace &t = Trace::at(key.where);
   const Term &whole = t.term(*this);
@@ -165,12 +170,16 @@ Value cast(Type type, const Operand &value) {
   Trace &t = Trace::at(value.where);
   const Term source = settled(t, value);
   const auto convert_leaf = [&](const Term &leaf, Scalar to) {
-    return is_float(to) ? convert(t, leaf, to) : t.out.cast(to, t.use(leaf.op));
+    return is_float(to) && is_float(t.out[leaf.op].type) ? convert(t, leaf, to) : t.out.cast(to, t.use(leaf.op));
   };
   if (type.kind() != Kind::scalar)
     return t.value(convert_leaves(t, source, type, convert_leaf));
-  return t.value(map_leaves(
-      t, {&source, 1}, [&](std::span<const Term> x) { return scalar_term(t, convert_leaf(x[0], type.scalar())); }));
+  return t.value(map_numbers(t, {&source, 1}, [&](Numbers x) {
+    if (x[0].type.is_complex() && type.scalar() < Scalar::f32)
+      t.fail(Fault::type, fmt::format("{} cannot be cast to {}", x[0].type.text(), type.text()),
+             "take real(z), imag(z) or abs(z) first");
+    return convert_leaves(t, x[0], x[0].type.is_complex() ? Type::complex(type.scalar()) : type, convert_leaf);
+  }));
 }
 
 } // namespace ravel

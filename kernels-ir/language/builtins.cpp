@@ -121,6 +121,11 @@ constexpr Builtin functions[] = {
     binary<floor_div>("floor_div"),
     binary<mod>("mod"),
     binary<copysign>("copysign"),
+    binary<complex>("complex"),
+    unary<real>("real"),
+    unary<imag>("imag"),
+    unary<conj>("conj"),
+    unary<arg>("arg"),
     {"fma", 3, [](const BuiltinCall &call) { return held(fma(call.operand(0), call.operand(1), call.operand(2))); }},
 
     {"is_null", 1, [](const BuiltinCall &call) { return held(is_null(call.value(0))); }},
@@ -163,6 +168,7 @@ constexpr Builtin functions[] = {
     kind_test<Kind::record, Kind::tuple>("is_record"),
     kind_test<Kind::list, Kind::nd_array, Kind::fixed_array>("is_array"),
     kind_test<Kind::option>("is_option"),
+    {"is_complex", 1, [](const BuiltinCall &c) { return held(Value(type_of_argument(c).is_complex(), c.where)); }},
 };
 
 } // namespace

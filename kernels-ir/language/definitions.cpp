@@ -29,7 +29,7 @@ void Definitions::define(const std::shared_ptr<const Script> &script, const Stat
     return;
   }
   Type type = read_type(definition.parts.front(), script->source, *this);
-  if (type.kind() == ravel::Kind::record)
+  if (type.kind() == ravel::Kind::record && !type.is_complex())
     type = Type::record({type.fields().begin(), type.fields().end()}, definition.text);
   types.insert_or_assign(definition.text, type);
   functions.erase(definition.text);
@@ -87,11 +87,13 @@ Type read_type(const Expression &type, FunctionRef<Location(Position)> locate,
       if (type.text == "array")
         return Type::nd_array(part(0),
                               static_cast<int>(std::min<std::int64_t>(number(type.parts[1]), highest(Scalar::i32))));
+      if (type.text == "complex")
+        return Type::complex(part(0).scalar());
       return type.text == "list" ? Type::list(part(0)) : Type::option(part(0));
     default: break;
     }
     fail(Fault::type, "this is not a type",
-         "types look like f32, {x: f32}, (i32, bool), f64[3], list<T>, option<T> and array<T, 2>");
+         "types look like f32, {x: f32}, (i32, bool), f64[3], complex<f32>, list<T>, option<T> and array<T, 2>");
   });
 }
 

@@ -154,7 +154,8 @@ Expression Parser::keyword() {
 Expression Parser::named() {
   const Token token = take();
   Expression result{Kind::name, token.at, token.text};
-  if ((token.text != "list" && token.text != "option" && token.text != "array") || !accept("<"))
+  constexpr std::string_view generics[] = {"list", "option", "array", "complex"};
+  if (std::ranges::count(generics, token.text) == 0 || !accept("<"))
     return result;
   result.kind = Kind::generic;
   do
