@@ -26,6 +26,11 @@ TEST_F(Script, ComplexNumbersAreValues) {
   fails("zero(complex<i32>)", Fault::type, "f32 or f64");
 }
 
+TEST_F(Script, ATerminalShowsAComplexNumberAsItIsWritten) {
+  start({.device = "cpu", .display_width = [] { return 60; }});
+  prints("complex(f32(0.1), -2)", "complex(0.1, -2)");
+}
+
 TEST_F(Script, ListsOfComplexNumbersTakeRealOnes) {
   prints("print([1, complex(2, 3)])", R"([{"re":1,"im":0},{"re":2,"im":3}])");
   prints("print(eltype([complex(1, 2), complex<f32>(1), 2]), eltype([complex(1, 2), complex(3, 4)]))",
