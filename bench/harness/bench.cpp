@@ -152,7 +152,7 @@ void Bench::measure(const Case &work) {
   outcomes.insert(outcomes.end(), untimed.begin(), untimed.end());
   print_outcomes(work, outcomes);
   if (!settings.json.empty())
-    append_json(settings.json, group_, work, outcomes);
+    append_json(settings, group_, work, outcomes);
 }
 
 Group::Group(std::string name, std::string summary, void (*run)(Bench &), Order order)

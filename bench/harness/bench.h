@@ -57,6 +57,8 @@ struct Contender {
   std::string note{};
   /// Why it cannot take part, if so.
   std::string skipped{};
+  /// Of a compiler, which the report cannot find out.
+  std::string version{};
 };
 
 struct Case {

@@ -63,15 +63,17 @@ void print_outcomes(const Case &work, std::span<const Outcome> outcomes) {
   std::fflush(stdout);
 }
 
-void append_json(const std::string &path, std::string_view group, const Case &work, std::span<const Outcome> outcomes) {
-  auto file = fmt::output_file(path, fmt::file::WRONLY | fmt::file::CREATE | fmt::file::APPEND);
+void append_json(const Settings &settings, std::string_view group, const Case &work,
+                 std::span<const Outcome> outcomes) {
+  auto file = fmt::output_file(settings.json, fmt::file::WRONLY | fmt::file::CREATE | fmt::file::APPEND);
   for (const auto &[who, status, timing] : outcomes)
     file.print(R"({{"group": {:?}, "case": {:?}, "items": {}, "threads": {}, "name": {:?}, "variant": {:?}, )"
-               R"("note": {:?}, "role": "{}", "status": "{}", "median": {}, "spread": {}, "samples": {}}})"
+               R"("note": {:?}, "role": "{}", "status": "{}", "median": {}, "spread": {}, "samples": {}, )"
+               R"("version": {:?}, "isa": "{}"}})"
                "\n",
                group, work.name, work.items, work.threads, who->name, who->variant, who->note,
                role_names[static_cast<int>(who->role)], status_names[static_cast<int>(status)], timing.median,
-               timing.spread, timing.count);
+               timing.spread, timing.count, who->version, settings.isa == ravel::Isa::avx2 ? "avx2" : "native");
 }
 
 } // namespace bench

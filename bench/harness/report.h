@@ -16,6 +16,6 @@ struct Outcome {
 
 void print_outcomes(const Case &work, std::span<const Outcome> outcomes);
 /// A line for each outcome, with times in seconds per run.
-void append_json(const std::string &path, std::string_view group, const Case &work, std::span<const Outcome> outcomes);
+void append_json(const Settings &settings, std::string_view group, const Case &work, std::span<const Outcome> outcomes);
 
 } // namespace bench

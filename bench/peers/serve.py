@@ -25,7 +25,9 @@ def configure(threads: str, scratch: Path) -> None:
     # No cache from an earlier run may answer.
     home = scratch / f"home-{os.getpid()}"
     home.mkdir()
-    os.environ["HOME"] = os.environ["XDG_CACHE_HOME"] = str(home)
+    for folder in ("HOME", "XDG_CACHE_HOME", "WARP_CACHE_PATH"):
+        os.environ[folder] = str(home)
+    os.environ["DRJIT_CACHE_DIR"] = str(home / "drjit")
 
 
 class FirstRuns:

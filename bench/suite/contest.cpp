@@ -68,7 +68,8 @@ void Contest::add_loops(Case &to, int threads) const {
                              .run = run,
                              .check = [this, run] { return is_right_after(run); },
                              .rest = stop_openmp_spinning,
-                             .variant = on_threads(build.options, threads, to)});
+                             .variant = on_threads(build.options, threads, to),
+                             .version = build.version});
   }
 }
 

@@ -325,8 +325,14 @@ class PlainLoops final : public Loops {
   }
 };
 
+#ifdef __clang__
+constexpr const char *version = __clang_version__;
+#else
+constexpr const char *version = __VERSION__;
+#endif
+
 const PlainLoops loops;
-[[maybe_unused]] const bool added = add_build({Build::Use::LOOPS_USE, LOOPS_COMPILER, LOOPS_OPTIONS, &loops});
+[[maybe_unused]] const bool added = add_build({Build::Use::LOOPS_USE, LOOPS_COMPILER, version, LOOPS_OPTIONS, &loops});
 
 } // namespace
 } // namespace bench

@@ -41,6 +41,7 @@ struct Build {
 
   Use use;
   const char *compiler;
+  const char *version;
   const char *options;
   const Loops *loops;
 };
