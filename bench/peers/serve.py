@@ -59,7 +59,12 @@ class Server:
         self.works: dict[int, Any] = {}
 
     def make(
-        self, key: int, function: str, arguments: dict[str, Any], cold: bool, retired: list[int]
+        self,
+        key: int,
+        function: str,
+        arguments: dict[str, Any],
+        cold: bool,
+        retired: list[int],
     ) -> str:
         """Set a work up, and give its note. A string argument names a .npy file."""
         for old in retired:
@@ -70,7 +75,9 @@ class Server:
         }
         make = attrgetter(function)(self.module)
         self.works[key] = (
-            FirstRuns(make, loaded, self.module.empty_caches) if cold else make(**loaded)
+            FirstRuns(make, loaded, self.module.empty_caches)
+            if cold
+            else make(**loaded)
         )
         return str(self.works[key].note)
 

@@ -119,7 +119,7 @@ class Suite:
         return Work(run, lambda: flat(call, put))
 
     def bounds(self, x: Array, y: Array, z: Array) -> Work:
-        def kernel(x: Array, y: Array, z: Array) -> tuple[float, ...]:
+        def kernel(x: Array, y: Array, z: Array) -> tuple[f32, ...]:
             x_lo, y_lo, z_lo = x[0], y[0], z[0]
             x_hi, y_hi, z_hi = x[0], y[0], z[0]
             x_sum = y_sum = z_sum = f32(0)
@@ -177,7 +177,9 @@ class Suite:
                         around = a[z, y, left] + a[z, y, left + 2]
                         around += a[z, y - 1, x] + a[z, y + 1, x]
                         around += a[z - 1, y, x] + a[z + 1, y, x]
-                        out[z, y, x] = OWN_WEIGHT * a[z, y, x] + NEIGHBOUR_WEIGHT * around
+                        out[z, y, x] = (
+                            OWN_WEIGHT * a[z, y, x] + NEIGHBOUR_WEIGHT * around
+                        )
 
         out = np.zeros_like(grid)
         return Work(self.bind(kernel, grid, out), lambda: flat(out))
@@ -231,7 +233,9 @@ class Suite:
         return Work(self.bind(kernel, unsigned(offsets), pt, eta, phi, charge))
 
     def spmv(self, offsets: Array, col: Array, value: Array, x: Array) -> Work:
-        def kernel(offsets: Array, col: Array, value: Array, x: Array, y: Array) -> None:
+        def kernel(
+            offsets: Array, col: Array, value: Array, x: Array, y: Array
+        ) -> None:
             for i in prange(len(y)):
                 total = 0.0
                 for k in range(offsets[i], offsets[i + 1]):
@@ -246,7 +250,12 @@ class Suite:
         self, regions: Array, polygons: Array, rings: Array, x: Array, y: Array
     ) -> Work:
         def kernel(
-            regions: Array, polygons: Array, rings: Array, x: Array, y: Array, out: Array
+            regions: Array,
+            polygons: Array,
+            rings: Array,
+            x: Array,
+            y: Array,
+            out: Array,
         ) -> None:
             for i in prange(len(out)):
                 cross = length = 0.0

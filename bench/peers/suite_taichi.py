@@ -1,5 +1,8 @@
 """The suite in Taichi, whose default is fast math. Fields have their shapes compiled in."""
 
+# Taichi reads annotations as its own types, so its kernels have none.
+# mypy: disable-error-code="no-untyped-def"
+
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -36,7 +39,7 @@ def work(kernel: Callable[[], None], *outputs: Any) -> Work:
 
 
 class Suite:
-    """Kernels have no annotations here, since Taichi reads those as its own types."""
+    """An assignment stands in place of `+=`, which would be atomic."""
 
     def push_aos(self, particles: Array, dt: float) -> Work:
         (p,) = fields(as_floats(particles))
@@ -214,7 +217,9 @@ class Suite:
         return work(kernel, sums)
 
     def dimuon(self, **columns: Array) -> Work:
-        offsets, pt, eta, phi, charge, out = fields(*columns.values(), np.zeros(1, "i4"))
+        offsets, pt, eta, phi, charge, out = fields(
+            *columns.values(), np.zeros(1, "i4")
+        )
 
         @ti.kernel
         def kernel():
@@ -235,7 +240,9 @@ class Suite:
         return work(kernel, out)
 
     def spmv(self, **columns: Array) -> Work:
-        offsets, col, value, x, y = fields(*columns.values(), np.zeros_like(columns["x"]))
+        offsets, col, value, x, y = fields(
+            *columns.values(), np.zeros_like(columns["x"])
+        )
 
         @ti.kernel
         def kernel():

@@ -1,8 +1,8 @@
 """The suite in Warp, which runs a launch on one thread of the CPU."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import count as numbered
 from typing import Any
 
 import numpy as np
@@ -31,10 +31,15 @@ wp.config.optimization_level = 3
 wp.config.log_level = wp.LOG_ERROR
 wp.init()
 
-Floats, Floats2, Floats3 = (wp.array(dtype=float, ndim=rank) for rank in (1, 2, 3))
-Doubles, Doubles2 = (wp.array(dtype=wp.float64, ndim=rank) for rank in (1, 2))
-Ints, Ints2 = (wp.array(dtype=int, ndim=rank) for rank in (1, 2))
-serials = numbered()
+Floats: Any = wp.array(dtype=float)
+Floats2: Any = wp.array2d(dtype=float)
+Floats3: Any = wp.array3d(dtype=float)
+Doubles: Any = wp.array(dtype=wp.float64)
+Doubles2: Any = wp.array2d(dtype=wp.float64)
+Ints: Any = wp.array(dtype=int)
+Ints2: Any = wp.array2d(dtype=int)
+Vectors: Any = wp.array(dtype=wp.vec3)
+serials = itertools.count()
 
 
 def empty_caches() -> None:
@@ -49,9 +54,14 @@ class Particle:
     id: int
 
 
-@wp.func
-def normal(x: float):
-    return 0.5 + 0.5 * wp.erf(x * SQRT_HALF)
+Particles: Any = wp.array(dtype=Particle)
+
+
+def normal_distribution(x: float) -> float:
+    return float(0.5 + 0.5 * wp.erf(x * SQRT_HALF))
+
+
+normal = wp.func(normal_distribution)
 
 
 @dataclass(frozen=True)
@@ -78,17 +88,19 @@ class Suite:
         def run() -> None:
             nonlocal recorded
             if recorded is None:
-                recorded = wp.launch(kernel, shape, inputs, device="cpu", record_cmd=True)
+                recorded = wp.launch(
+                    kernel, shape, inputs, device="cpu", record_cmd=True
+                )
             recorded.launch()
 
         return run
 
     def push_aos(self, particles: Array, dt: float) -> Work:
-        def kernel(p: wp.array(dtype=Particle), dt: float):
+        def kernel(p: Particles, dt: float) -> None:
             i = wp.tid()
             p[i].pos = p[i].pos + dt * p[i].vel
 
-        records = particles.view(Particle.numpy_dtype())
+        records = particles.view(Particles.dtype.numpy_dtype())
         run = self.bind(kernel, len(records), records, dt)
         return Work(run, lambda: flat(as_floats(particles)[:, :3]))
 
@@ -96,8 +108,14 @@ class Suite:
         self, x: Array, y: Array, z: Array, vx: Array, vy: Array, vz: Array, dt: float
     ) -> Work:
         def kernel(
-            x: Floats, y: Floats, z: Floats, vx: Floats, vy: Floats, vz: Floats, dt: float
-        ):
+            x: Floats,
+            y: Floats,
+            z: Floats,
+            vx: Floats,
+            vy: Floats,
+            vz: Floats,
+            dt: float,
+        ) -> None:
             i = wp.tid()
             x[i] = x[i] + dt * vx[i]
             y[i] = y[i] + dt * vy[i]
@@ -107,7 +125,7 @@ class Suite:
         return Work(run, lambda: flat(x, y, z))
 
     def nbody(self, x: Array, y: Array, z: Array, mass: Array) -> Work:
-        def kernel(x: Floats, y: Floats, z: Floats, mass: Floats, acc: Floats2):
+        def kernel(x: Floats, y: Floats, z: Floats, mass: Floats, acc: Floats2) -> None:
             i = wp.tid()
             own, total = wp.vec3(x[i], y[i], z[i]), wp.vec3()
             for j in range(x.shape[0]):
@@ -121,7 +139,7 @@ class Suite:
         return Work(self.bind(kernel, len(x), x, y, z, mass, acc), lambda: flat(acc))
 
     def mandelbrot(self, side: int) -> Work:
-        def kernel(counts: Ints2, pixel: float):
+        def kernel(counts: Ints2, pixel: float) -> None:
             row, column = wp.tid()
             cx, cy = float(column) * pixel - 2.0, float(row) * pixel - 1.5
             # A variable that a loop changes must start from a conversion.
@@ -138,7 +156,7 @@ class Suite:
         return Work(run, lambda: flat(counts))
 
     def blackscholes(self, spot: Array, strike: Array, years: Array) -> Work:
-        def kernel(spot: Floats, strike: Floats, years: Floats, out: Floats2):
+        def kernel(spot: Floats, strike: Floats, years: Floats, out: Floats2) -> None:
             i = wp.tid()
             deviation = VOLATILITY * wp.sqrt(years[i])
             d1 = (wp.log(spot[i] / strike[i]) + DRIFT * years[i]) / deviation
@@ -152,8 +170,8 @@ class Suite:
         return Work(run, lambda: flat(out))
 
     def bounds(self, x: Array, y: Array, z: Array) -> Work:
-        # One thread of Warp's, since atomics would only slow the one that it has.
-        def kernel(x: Floats, y: Floats, z: Floats, box: wp.array(dtype=wp.vec3)):
+        # A reduction is one serial loop, since atomics would only slow Warp's one thread.
+        def kernel(x: Floats, y: Floats, z: Floats, box: Vectors) -> None:
             lo = wp.vec3(x[0], y[0], z[0])
             hi, total = wp.vec3(lo), wp.vec3()
             for i in range(x.shape[0]):
@@ -171,7 +189,7 @@ class Suite:
     def smallmat(self, a: Array, b: Array) -> Work:
         d, _, count = a.shape
 
-        def kernel(a: Floats3, b: Floats3, c: Floats3):
+        def kernel(a: Floats3, b: Floats3, c: Floats3) -> None:
             i = wp.tid()
             for row in range(d):
                 for column in range(d):
@@ -184,7 +202,7 @@ class Suite:
         return Work(self.bind(kernel, count, a, b, c), lambda: flat(c))
 
     def matmul(self, a: Array, b: Array) -> Work:
-        def kernel(a: Floats2, b: Floats2, c: Floats2):
+        def kernel(a: Floats2, b: Floats2, c: Floats2) -> None:
             i = wp.tid()
             for j in range(c.shape[1]):
                 c[i, j] = 0.0
@@ -197,7 +215,7 @@ class Suite:
         return Work(self.bind(kernel, len(a), a, b, c), lambda: flat(c))
 
     def stencil(self, grid: Array) -> Work:
-        def kernel(a: Floats3, out: Floats3):
+        def kernel(a: Floats3, out: Floats3) -> None:
             plane, row = wp.tid()
             z, y = plane + 1, row + 1
             for x in range(1, a.shape[2] - 1):
@@ -213,7 +231,7 @@ class Suite:
         source_block, source_item, source_field = suite.strides(source_layout, count)
         dest_block, dest_item, dest_field = suite.strides(dest_layout, count)
 
-        def kernel(source: Doubles, dest: Doubles):
+        def kernel(source: Doubles, dest: Doubles) -> None:
             block = wp.tid()
             read, write = block * source_block, block * dest_block
             for field in range(3):
@@ -225,7 +243,7 @@ class Suite:
         return Work(self.bind(kernel, count // BLOCK, source, dest), lambda: dest)
 
     def rowsum(self, offsets: Array, values: Array) -> Work:
-        def kernel(offsets: Ints, values: Floats, sums: Floats):
+        def kernel(offsets: Ints, values: Floats, sums: Floats) -> None:
             i = wp.tid()
             total = float(0)
             for k in range(offsets[i], offsets[i + 1]):
@@ -241,7 +259,7 @@ class Suite:
     ) -> Work:
         def kernel(
             offsets: Ints, pt: Floats, eta: Floats, phi: Floats, charge: Ints, out: Ints
-        ):
+        ) -> None:
             pairs = int(0.0)
             for i in range(offsets.shape[0] - 1):
                 for a in range(offsets[i], offsets[i + 1]):
@@ -257,7 +275,9 @@ class Suite:
         return Work(run, lambda: flat(out))
 
     def spmv(self, offsets: Array, col: Array, value: Array, x: Array) -> Work:
-        def kernel(offsets: Ints, col: Ints, value: Doubles, x: Doubles, y: Doubles):
+        def kernel(
+            offsets: Ints, col: Ints, value: Doubles, x: Doubles, y: Doubles
+        ) -> None:
             i = wp.tid()
             total = wp.float64(0)
             for k in range(offsets[i], offsets[i + 1]):
@@ -271,8 +291,13 @@ class Suite:
         self, regions: Array, polygons: Array, rings: Array, x: Array, y: Array
     ) -> Work:
         def kernel(
-            regions: Ints, polygons: Ints, rings: Ints, x: Doubles, y: Doubles, out: Doubles2
-        ):
+            regions: Ints,
+            polygons: Ints,
+            rings: Ints,
+            x: Doubles,
+            y: Doubles,
+            out: Doubles2,
+        ) -> None:
             i = wp.tid()
             cross, length = wp.float64(0), wp.float64(0)
             for polygon in range(regions[i], regions[i + 1]):

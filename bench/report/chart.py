@@ -30,7 +30,12 @@ def draw(suites: dict[int, list[Case]], path: Path) -> None:
                 speeds = by_workload(cases, rivals) | {MEAN: mean}
                 rows = [labels.index(label) for label in speeds]
                 panel.plot(
-                    list(speeds.values()), rows, marker, color=colour, mfc="none", label=name
+                    list(speeds.values()),
+                    rows,
+                    marker,
+                    color=colour,
+                    mfc="none",
+                    label=name,
                 )
         panel.set_xscale("log", base=2)
         panel.xaxis.set_major_formatter("{x:g}x")
