@@ -10,13 +10,20 @@ namespace ravel::jit {
 
 using Words = std::pmr::vector<std::int64_t>;
 
+/// Some bytes of a GPU's memory that an operation reads, and perhaps writes.
+struct ByteAccess {
+  std::int64_t address;
+  std::int64_t bytes;
+  bool writes;
+};
+
 struct Launch {
   Device device;
   Words &words; ///< with the inputs filled in
   /// The caller is about to read what the kernel wrote, or its result.
   bool waits;
-  /// It depends on earlier asynchronous launches, so their failures are its own.
-  bool uses_device_arrays;
+  /// What it uses of device arrays.
+  std::span<const ByteAccess> device_buffers;
 };
 
 /// A program compiled for its target.

@@ -1,81 +1,48 @@
 #pragma once
 
 #include "jit/cuda/driver.h"
-#include "jit/program.h"
-#include "lib/memory.h"
 
-#include <mutex>
+#include <ravel/detail/function_ref.h>
+#include <ravel/device.h>
+
+#include <memory>
 
 namespace ravel::jit {
 
-/// One GPU: its primary context, which Ravel shares with the application, and one stream that orders all work.
-class CudaContext final : public MemorySpace {
+/// A context of the driver, which Ravel shares with the application, and what is known of its GPU.
+class CudaContext {
 public:
-  static CudaContext &of(int ordinal);
+  CudaContext(CudaHandle context, int gpu, bool is_primary);
 
-  std::string name() const override { return name_; }
-  std::shared_ptr<void> allocate(std::size_t bytes) override;
-  void upload(std::int64_t to, const void *from, std::size_t bytes) override;
-  void download(void *to, std::int64_t from, std::size_t bytes) override;
-  void wait() override;
-  void wait_for(std::int64_t, std::size_t) override { wait(); }
-  Device device() override { return {*this, target_, 0}; }
-  void trim() override {}
-  void zero(std::int64_t to, std::size_t bytes) override;
-  void copy_from(std::int64_t to, MemorySpace &source, std::int64_t from, std::size_t bytes) override;
-  void upload_pieces(std::int64_t to, std::size_t bytes, std::size_t piece_bytes, PieceWork pack) override;
-  void download_pieces(std::int64_t from, std::size_t bytes, std::size_t piece_bytes, PieceWork unpack) override;
-
-  /// Makes the context current on this thread, and restores the caller's afterwards.
+  /// Makes the context current on this thread, and restores the caller's afterwards. It throws in a forked child, so
+  /// it comes before any lock, which a thread of the parent may have held.
   class Current {
   public:
-    explicit Current(const CudaContext &context);
+    explicit Current(const CudaContext &context) : Current(context.handle) {}
+    explicit Current(CudaHandle context);
     ~Current();
     Current(const Current &) = delete;
     Current &operator=(const Current &) = delete;
+
+  private:
+    CudaHandle outer_;
   };
 
   /// For destructors: does nothing where the driver cannot be used, and ignores its errors.
-  void release(FunctionRef<void()> call) const noexcept;
+  void release(detail::FunctionRef<void()> call) const noexcept;
 
-  Target target() const { return target_; }
-  CudaHandle stream() const { return stream_; }
-  std::int64_t max_blocks() const;
+  int attribute(int which) const;
+  /// The context is current.
+  std::shared_ptr<void> new_event(unsigned flags = cu::event_without_timing) const;
 
-  /// A launch whose work may still be in the stream.
-  struct InFlight {
-    std::shared_ptr<const void> code;
-    std::shared_ptr<const Program> program;
-    std::vector<std::int64_t> spilled_inputs; ///< the source of a copy
-  };
-
-  // A launch holds this lock throughout, and the members below need it.
-  std::mutex mutex;
-
-  /// Registers a launch, and gives the address of its own failure record.
-  std::int64_t begin_launch(InFlight launch);
-  const InFlight &latest_launch() const { return in_flight_.back(); }
-  /// Memory for a launch's frame, partial results and spilled inputs. The stream's order lets all launches share it.
-  std::int64_t scratch(std::int64_t bytes);
-  /// Waits, and throws the failure of the latest launch. With `and_earlier`, an earlier launch's comes first.
-  void finish_launch(bool and_earlier);
-
-private:
-  explicit CudaContext(int ordinal);
-  /// Waits for the stream and gives the failure of each launch that was in flight.
-  std::vector<std::optional<Error>> retire();
-  void keep_first(std::span<const std::optional<Error>> failures);
-
-  int device_ = 0;
-  CudaHandle context_ = nullptr;
-  CudaHandle stream_ = nullptr;
-  std::string name_;
-  Target target_;
-  std::shared_ptr<void> failures_;
-  std::shared_ptr<void> scratch_;
-  std::int64_t scratch_bytes_ = 0;
-  std::vector<InFlight> in_flight_;
-  std::optional<Error> unreported_;
+  const CudaHandle handle;
+  const int device;
+  const std::string name;
+  const Target target;
+  const std::int64_t max_blocks;
 };
+
+/// The target of a GPU. It throws if the GPU or the driver is too old.
+Target target_of(int device);
 
 } // namespace ravel::jit

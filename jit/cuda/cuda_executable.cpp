@@ -1,5 +1,5 @@
-#include "jit/cuda/context.h"
 #include "jit/cuda/cuda.h"
+#include "jit/cuda/stream.h"
 
 #include <algorithm>
 
@@ -13,7 +13,7 @@ constexpr std::int64_t most_partials = most_reducing_blocks * (block_size / warp
 /// A program's PTX, loaded on one GPU.
 class Module {
 public:
-  Module(CudaContext &context, const std::string &ptx, int tasks) {
+  Module(const CudaContext &context, const std::string &ptx, int tasks) {
     std::string log(16 << 10, '\0');
     std::array options{cu::jit_error_log, cu::jit_error_log_size};
     std::array<void *, 2> values{log.data(), pointer_at(std::ssize(log) - 1)};
@@ -36,30 +36,29 @@ private:
 
 class CudaRunner final : public TaskRunner {
 public:
-  CudaRunner(CudaContext &context, const std::shared_ptr<const Program> &program,
-             const std::shared_ptr<const Module> &module, Words &words)
-      : context_(context), program_(*program), module_(*module), words_(words), parameters_(words.begin(), words.end()),
-        frame_(program->schedule.frame_slots.size()) {
-    const auto inputs = words.begin() + program->first_input();
-    const auto spilled = spills_inputs(*program) ? words.end() : inputs;
+  CudaRunner(CudaStream &stream, const Module &module, InFlight &launch, Words &words)
+      : stream_(stream), module_(module), launch_(launch), program_(*launch.program), words_(words),
+        frame_(program_.schedule.frame_slots.size()) {
+    const std::int64_t spilled = spills_inputs(program_) ? std::ssize(words) - program_.first_input() : 0;
     std::int64_t partial_words = 0;
-    for (const auto &[loop, shape] : program->loops)
+    for (const auto &[loop, shape] : program_.loops)
       partial_words = std::max(partial_words, shape.partial_words * most_partials);
     const std::int64_t frame_bytes = 8 * std::ssize(frame_);
-    words[frame_word] = context.scratch(frame_bytes + 8 * (partial_words + (spilled - inputs)));
+    words[frame_word] = stream.scratch(frame_bytes + 8 * (partial_words + spilled));
     words[partials_word] = words[frame_word] + frame_bytes;
-    words[failure_word] = context.begin_launch({module, program, {inputs, spilled}});
-    if (const std::vector<std::int64_t> &source = context.latest_launch().spilled_inputs; !source.empty()) {
-      const std::int64_t address = parameters_[program->first_input()] = words[partials_word] + 8 * partial_words;
-      driver().cuMemcpyHtoDAsync_v2(address, source.data(), 8 * source.size(), context.stream());
+    if (spilled > 0) {
+      spilled_at_ = words[partials_word] + 8 * partial_words;
+      stream.upload(spilled_at_, &words[program_.first_input()], 8 * spilled);
     }
+    stream.admit(launch);
+    words[failure_word] = launch.record;
   }
 
   void run_serial(int task) override { launch(task, 1, 1); }
 
   void run_parallel(int task, const LoopShape &shape, std::int64_t units) override {
     // Threads stride over what a grid this large does not cover.
-    std::int64_t blocks = std::min(divide_up(units, block_size), context_.max_blocks());
+    std::int64_t blocks = std::min(divide_up(units, block_size), stream_.gpu().context.max_blocks);
     if (shape.partial_words > 0)
       blocks = std::min(blocks, most_reducing_blocks);
     launch(task, blocks, block_size);
@@ -70,10 +69,12 @@ public:
   }
 
   std::span<const std::int64_t> frame() override {
-    if (!std::exchange(frame_is_current_, true)) {
-      if (program_.schedule.can_fail)
-        context_.download(&failure_, words_[failure_word], sizeof failure_);
-      context_.download(frame_.data(), words_[frame_word], 8 * frame_.size());
+    if (!frame_is_current_) {
+      const std::size_t failure_bytes = program_.schedule.can_fail ? sizeof failure_ : 0;
+      stream_.read_status(std::array<CudaStream::StatusRead, 2>{
+          {{&failure_, launch_.record, failure_bytes}, {frame_.data(), words_[frame_word], 8 * frame_.size()}}});
+      launch_.may_have_failed = has_failed();
+      frame_is_current_ = true;
     }
     return frame_;
   }
@@ -82,18 +83,23 @@ public:
 
 private:
   void launch(int task, std::int64_t blocks, int threads) {
-    std::copy_n(words_.begin(), program_.first_input(), parameters_.begin());
-    void *parameter = parameters_.data();
-    driver().cuLaunchKernel(module_.functions[task], blocks, 1, 1, threads, 1, 1, 0, context_.stream(), &parameter,
+    // The host reads the first input from the words between tasks, so its place is only borrowed.
+    const std::int64_t first_input = spilled_at_ != 0 ? std::exchange(words_[program_.first_input()], spilled_at_) : 0;
+    void *parameter = words_.data();
+    driver().cuLaunchKernel(module_.functions[task], blocks, 1, 1, threads, 1, 1, 0, stream_.lane().stream, &parameter,
                             nullptr);
+    if (spilled_at_ != 0)
+      words_[program_.first_input()] = first_input;
+    launch_.may_have_failed = program_.schedule.can_fail;
     frame_is_current_ = false;
   }
 
-  CudaContext &context_;
-  const Program &program_;
+  CudaStream &stream_;
   const Module &module_;
+  InFlight &launch_;
+  const Program &program_;
   Words &words_;
-  std::vector<std::int64_t> parameters_;
+  std::int64_t spilled_at_ = 0;
   std::vector<std::int64_t> frame_;
   bool frame_is_current_ = false;
   Failure failure_;
@@ -105,20 +111,25 @@ public:
       : program_(std::move(program)), ptx_(generate_for_cuda(*program_, Output::assembly)) {}
 
   void load(Device device) const override {
-    auto &context = static_cast<CudaContext &>(device.memory());
+    const CudaContext &context = CudaStream::of(device).gpu().context;
     const CudaContext::Current current(context);
     module_on(context);
   }
 
   std::vector<std::int64_t> run(const Launch &launch) const override {
-    auto &context = static_cast<CudaContext &>(launch.device.memory());
-    const CudaContext::Current current(context);
-    const std::shared_ptr<const Module> module = module_on(context);
-    const std::lock_guard lock(context.mutex);
-    CudaRunner runner(context, program_, module, launch.words);
-    std::vector<std::int64_t> result = run_schedule(*program_, launch.words, runner);
-    if (launch.waits || runner.has_failed())
-      context.finish_launch(launch.uses_device_arrays);
+    CudaStream &stream = CudaStream::of(launch.device);
+    const CudaContext::Current current(stream.gpu().context);
+    const std::shared_ptr<const Module> module = module_on(stream.gpu().context);
+    const auto in_flight = std::make_shared<InFlight>(InFlight{module, program_});
+    std::vector<std::int64_t> result = enqueue(launch, stream, *module, in_flight);
+    if (in_flight->is_awaited) {
+      const Clock reached = stream.synchronize();
+      // It depends on the earlier launches on device arrays, so their failures are its own.
+      if (!launch.device_buffers.empty())
+        stream.gpu().timeline.report_failures(reached);
+      if (in_flight->failure)
+        throw Error(*in_flight->failure);
+    }
     return result;
   }
 
@@ -127,7 +138,27 @@ public:
   }
 
 private:
-  std::shared_ptr<const Module> module_on(CudaContext &context) const {
+  std::vector<std::int64_t> enqueue(const Launch &launch, CudaStream &stream, const Module &module,
+                                    const std::shared_ptr<InFlight> &in_flight) const {
+    Timeline &timeline = stream.gpu().timeline;
+    const std::lock_guard lock(stream.launching);
+    timeline.prepare(stream.lane(), launch.device_buffers);
+    CudaRunner runner(stream, module, *in_flight, launch.words);
+    std::vector<std::int64_t> result;
+    try {
+      result = run_schedule(*program_, launch.words, runner);
+    } catch (...) {
+      // The tasks that were queued need the code, and the staged data that the caller is about to drop.
+      timeline.record(stream.lane(), launch.device_buffers, in_flight);
+      stream.gpu().context.release([&] { stream.synchronize(); });
+      throw;
+    }
+    in_flight->is_awaited = launch.waits || runner.has_failed();
+    timeline.record(stream.lane(), launch.device_buffers, in_flight);
+    return result;
+  }
+
+  std::shared_ptr<const Module> module_on(const CudaContext &context) const {
     const std::lock_guard lock(mutex_);
     std::shared_ptr<const Module> &module = modules_[&context];
     if (!module)

@@ -2,6 +2,7 @@
 
 // The CUDA driver, opened at run time, so that Ravel builds and runs without any part of CUDA.
 
+#include <array>
 #include <cstddef>
 #include <string>
 
@@ -15,24 +16,55 @@ namespace cu {
 constexpr int attribute_max_grid_x = 5;
 constexpr int attribute_major = 75;
 constexpr int attribute_minor = 76;
+constexpr int attribute_pools = 115;
 constexpr int jit_error_log = 5;
 constexpr int jit_error_log_size = 6;
+constexpr int out_of_memory = 2;
+constexpr int not_ready = 600;
+constexpr int per_thread_stream = 2;
+constexpr unsigned event_without_timing = 2;
+constexpr unsigned pinned_for_all_contexts = 1;
+constexpr unsigned managed_for_all_streams = 1;
+constexpr int pool_release_threshold = 4;
+constexpr int pointer_context = 1;
+constexpr int pointer_type = 2;
+constexpr int pointer_is_managed = 8;
+constexpr int pointer_ordinal = 9;
+constexpr int pointer_range_start = 11;
+constexpr int pointer_range_size = 12;
+constexpr int pointer_pool = 17;
+constexpr unsigned memory_on_host = 1;
+constexpr unsigned memory_on_device = 2;
+
+/// For plain memory on one GPU.
+struct PoolProperties {
+  int allocation_type = 1;
+  int handle_types = 0;
+  int location_type = 1;
+  int device = 0;
+  std::array<std::size_t, 9> unused{};
+};
 } // namespace cu
 
 [[noreturn]] void fail_call(const char *function, int code, const std::string &detail = {});
 
 template <class... Parameters> struct DriverCall {
   const char *name;
-  int (*unchecked)(Parameters...) = nullptr;
+  int (*unchecked)(Parameters...) = nullptr; ///< null if the driver is older than the call
 
-  void operator()(Parameters... arguments) const {
-    if (const int code = unchecked(arguments...); code != 0)
+  void operator()(Parameters... arguments) const { succeeds_unless(0, arguments...); }
+
+  /// False for that one code, and any other error is thrown.
+  bool succeeds_unless(int expected, Parameters... arguments) const {
+    const int code = unchecked(arguments...);
+    if (code != 0 && code != expected)
       fail_call(name, code);
+    return code == 0;
   }
 };
 
 struct Driver {
-#define RAVEL_CUDA(name, ...) DriverCall<__VA_ARGS__> name{#name};
+#define RAVEL_CUDA(name, since, ...) DriverCall<__VA_ARGS__> name{#name};
 #include "jit/cuda/driver.def"
 
   int version = 0;
@@ -44,6 +76,10 @@ const Driver &driver();
 
 /// False in a child that was forked after the driver was opened, which must not make any call, even to free.
 bool may_call_driver();
-bool has_opened_driver();
+
+using PointerQuery = decltype(Driver::cuPointerGetAttributes);
+
+/// Its `unchecked` is null unless Ravel or the application has loaded the driver. It loads and starts nothing.
+PointerQuery pointer_query_if_loaded();
 
 } // namespace ravel::jit

@@ -68,7 +68,8 @@ Signature::Signature(Function tidied, std::span<const Argument> arguments, Targe
       analysis_(prepare(*traced_)), staging_(plan_staging(analysis_.usage, arguments, target)),
       stages_any_(std::ranges::any_of(staging_, [](const auto &plan) { return plan.has_value(); })),
       waits_(stages_any_ || traced_->result_type || !may_be_asynchronous(arguments)),
-      borrowed_leaves_(borrowed_leaves(analysis_.usage, arguments)), overlaps_(borrowed_leaves_) {
+      borrowed_leaves_(borrowed_leaves(analysis_.usage, arguments)), overlaps_(borrowed_leaves_),
+      buffer_uses_(analysis_.usage, arguments) {
   for (int i = 0; i < std::ssize(arguments); ++i) {
     types_.push_back(arguments[i].type());
     arguments_.push_back({&arguments[i].layout_tree(), arguments[i].is_read_only(), is_device_array(arguments[i]),
@@ -103,7 +104,7 @@ Result Signature::run(Device device, std::span<const Argument> arguments, const 
   std::optional<Staging> staging;
   std::pmr::vector<Data> placed(&call.scratch);
   if (stages_any_) {
-    staging.emplace(staging_, analysis_, call.data, call.inputs, call.same_as, device.memory());
+    staging.emplace(staging_, analysis_, call.data, call.inputs, call.same_as, device.stream());
     for (int i = 0; i < std::ssize(arguments); ++i)
       placed.push_back(staging_[i] ? staging->on_device(i) : call.data[i]);
     finished(&Profile::upload, &variant);
@@ -115,7 +116,9 @@ Result Signature::run(Device device, std::span<const Argument> arguments, const 
               {rest, words.end()});
 
   const std::optional<Type> &result_type = program.function.result_type;
-  std::vector<std::int64_t> result = variant.executable->run({device, words, waits_, !in_arrays_.empty()});
+  buffer_uses_.mark_writes(arguments);
+  std::vector<std::int64_t> result =
+      variant.executable->run({device, words, waits_, buffer_uses_.on_device(arguments, &call.scratch)});
   finished(&Profile::run, &variant);
   if (staging) {
     staging->write_back();

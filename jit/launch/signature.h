@@ -1,5 +1,6 @@
 #pragma once
 
+#include "jit/launch/buffer_uses.h"
 #include "jit/launch/variant.h"
 #include "lib/overlap.h"
 
@@ -68,6 +69,7 @@ private:
   bool waits_;
   std::vector<LeafUse> borrowed_leaves_;
   OverlapCheck overlaps_;
+  BufferUses buffer_uses_;
   std::vector<Path> in_arrays_; ///< the nodes of Array arguments that generated code reads or writes
   std::vector<Stride> strides_; ///< those that are worth compiling in when they are 1
 

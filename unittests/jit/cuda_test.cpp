@@ -1,8 +1,7 @@
 // What goes through the CUDA driver, and when.
 
+#include "unittests/support/driver_calls.h"
 #include "unittests/support/samples.h"
-
-#include <dlfcn.h>
 
 namespace ravel::test {
 namespace {
@@ -57,6 +56,7 @@ TEST_F(CudaSimulator, LaunchesOnDeviceArraysNeitherWaitNorCopy) {
 
 TEST_F(CudaSimulator, PendingLaunchOutlivesItsKernelAndArrayAndThenAllIsFreed) {
   Array out = zeros(cuda(), Scalar::i32, {37});
+  Kernel("increment", {"items"}, add_one)(cuda(), counting(1)); // what a stream keeps is made on first use
   cuda().wait();
   const auto held = [] { return std::array{counter("live_allocations"), counter("live_modules"), counter("faults")}; };
   const auto before = held();
@@ -112,8 +112,9 @@ TEST_F(CudaSimulator, ModuleThatDoesNotLoadGivesTheDriversLogAndCanBeRetried) {
 }
 
 TEST_F(CudaSimulator, OutOfMemoryIsAnErrorThatLeaksNothing) {
+  Kernel("increment", {"items"}, add_one)(cuda(), counting(1));
   const long long held = counter("live_bytes");
-  set_option("memory_limit", held + 10'000);
+  set_option("memory_limit", counters(cuda()).live_bytes() + 10'000);
   std::vector<Point> points(1000);
   EXPECT_THAT(error_of([&] { to(cuda(), points); }).what(), HasSubstr("out of memory"));
   EXPECT_THAT(error_of([&] { Kernel("increment", {"p"}, add_one)(cuda(), points); }).what(),
@@ -122,8 +123,9 @@ TEST_F(CudaSimulator, OutOfMemoryIsAnErrorThatLeaksNothing) {
 }
 
 TEST_F(CudaSimulator, DeviceWorksAfterAnyOneCallFails) {
-  for (const char *call : {"cuMemAlloc", "cuMemcpyHtoDAsync", "cuModuleGetFunction", "cuLaunchKernel",
-                           "cuStreamSynchronize", "cuMemcpyDtoHAsync", "cuCtxPushCurrent"}) {
+  for (const char *call :
+       {"cuMemAllocFromPoolAsync", "cuEventRecord", "cuEventSynchronize", "cuMemcpyHtoDAsync", "cuModuleGetFunction",
+        "cuLaunchKernel", "cuStreamSynchronize", "cuMemcpyDtoHAsync", "cuCtxPushCurrent"}) {
     SCOPED_TRACE(call);
     const Kernel increment("increment", {"items"}, add_one);
     const Device gpu = cuda();
@@ -144,11 +146,6 @@ TEST_F(CudaSimulator, OneKernelRunsOnTwoDevicesAndArraysMoveBetweenThem) {
   copy(second, first);
   EXPECT_EQ(first.as<std::vector<int>>(), counting(37, 2));
   EXPECT_EQ(error_of([] { cuda(2); }).fault(), Fault::no_device);
-}
-
-template <class... T> int call_driver(const char *name, T... arguments) {
-  void *library = dlopen(std::getenv("RAVEL_CUDA_DRIVER"), RTLD_NOW);
-  return reinterpret_cast<int (*)(T...)>(dlsym(library, name))(arguments...);
 }
 
 TEST_F(CudaSimulator, CallersContextIsRestoredEvenAfterAnError) {

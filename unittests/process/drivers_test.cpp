@@ -1,6 +1,9 @@
 // Drivers that are missing, old or new. A process opens its driver once, so each case needs its own.
 
 #include "unittests/process/fresh_process.h"
+#include "unittests/support/driver_calls.h"
+
+#include <ravel/stream.h>
 
 #include <dlfcn.h>
 #include <glob.h>
@@ -21,6 +24,7 @@ void expect_no_gpu(const testing::Matcher<std::string> &reason) {
     EXPECT_FALSE(best.is_gpu());
     EXPECT_THAT(why, reason);
     expect_working(best);
+    EXPECT_EQ(locate(&why).kind, MemoryKind::host);
   });
 }
 
@@ -74,6 +78,48 @@ TEST_F(SimulatedMachine, OlderDriverGetsOlderPtx) {
   in_fresh_process([] {
     EXPECT_EQ(cuda().target().sm, 80);
     expect_working(cuda());
+  });
+}
+
+TEST_F(SimulatedMachine, WithoutPoolsADroppedBufferIsFreedAtTheNextWait) {
+  const ScopedVariable pools("PTXSIM_POOL_SUPPORT", "0");
+  in_fresh_process([] {
+    const auto free_bytes = [] {
+      std::array<std::size_t, 2> free_and_total{};
+      call_driver("cuCtxSetCurrent", native_context(cuda()));
+      call_driver("cuMemGetInfo_v2", &free_and_total[0], &free_and_total[1]);
+      return free_and_total[0];
+    };
+    const Device stream = new_stream(cuda());
+    Array result = zeros(cuda(), Scalar::i32, {1000});
+    Kernel("assign", {"dest", "src"}, assign_items)(stream, result, to(cuda(), counting(1000)));
+    EXPECT_FALSE(Event(stream).is_done());
+    const std::size_t before = free_bytes();
+    cuda().wait();
+    EXPECT_GE(free_bytes(), before + 4000);
+    EXPECT_EQ(result.as<std::vector<int>>(), counting(1000));
+  });
+}
+
+TEST_F(SimulatedMachine, LocatingAPointerStartsNothingButSeesWhatTheApplicationStarted) {
+  in_fresh_process([] {
+    int count = 0;
+    EXPECT_EQ(locate(&count).kind, MemoryKind::host);
+    EXPECT_EQ(call_driver("cuDeviceGetCount", &count), 3) << "the driver is not initialized";
+    void *context = nullptr;
+    void *memory = nullptr;
+    call_driver("cuInit", 0U);
+    call_driver("cuCtxCreate_v2", &context, 0U, 1);
+    call_driver("cuMemAlloc_v2", &memory, sizeof count);
+    EXPECT_EQ(native_context(locate(memory).gpu.value()), context);
+  });
+}
+
+TEST(NoGpu, LocatingAPointerLoadsNoDriver) {
+  in_fresh_process([] {
+    const char *driver = std::getenv("RAVEL_CUDA_DRIVER");
+    EXPECT_EQ(locate(&driver).kind, MemoryKind::host);
+    EXPECT_EQ(dlopen(driver ? driver : "libcuda.so.1", RTLD_NOW | RTLD_NOLOAD), nullptr);
   });
 }
 

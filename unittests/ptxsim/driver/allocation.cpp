@@ -14,7 +14,7 @@ std::size_t free_bytes(Driver &driver, int device) {
 
 Allocation &allocate(Driver &driver, Kind kind, int device, std::size_t size) {
   require(size > 0, "an allocation of 0 bytes");
-  if (kind != Kind::pinned && size > free_bytes(driver, device))
+  if (kind != Kind::pinned && kind != Kind::managed && size > free_bytes(driver, device))
     fail(CUDA_ERROR_OUT_OF_MEMORY, "{} bytes are wanted and {} are free", size, free_bytes(driver, device));
   ++driver.counters.allocations;
   return driver.memory.allocate(kind, device, size);
@@ -33,8 +33,11 @@ void require_pools(const Driver &driver) {
     fail(CUDA_ERROR_NOT_SUPPORTED, "the device has no memory pools");
 }
 
-CUdeviceptr allocate_in_stream_order(Driver &driver, int device, std::size_t size, CUstream stream) {
+CUdeviceptr allocate_in_stream_order(Driver &driver, CUmemoryPool pool, std::size_t size, CUstream stream) {
   require_pools(driver);
+  int device = driver.current_device();
+  if (pool != CUmemoryPool{} && lookup(driver.pools, pool).device != gpu_of(device))
+    device = lookup(driver.pools, pool).device;
   stream = driver.resolve_own(stream);
   if (size == 0)
     return 0;
@@ -44,6 +47,7 @@ CUdeviceptr allocate_in_stream_order(Driver &driver, int device, std::size_t siz
   }
   Allocation &allocation = allocate(driver, Kind::pooled, device, size);
   allocation.ready = false;
+  allocation.pool = pool;
   const CUdeviceptr address = allocation.address;
   const auto make_ready = [&driver, address] {
     if (Allocation *live = driver.memory.find(address))
@@ -64,15 +68,18 @@ void get_pointer_attribute(const Allocation *allocation, CUpointer_attribute att
                            CUdeviceptr address) {
   const bool known = allocation != nullptr;
   const bool pinned = known && allocation->kind == Kind::pinned;
+  const bool managed = known && allocation->kind == Kind::managed;
   switch (attribute) {
   case CU_POINTER_ATTRIBUTE_CONTEXT:
     return store(value, known && allocation->kind != Kind::pooled ? context_of(allocation->device) : CUcontext{});
   case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
     return store<unsigned>(value, !known ? 0 : pinned ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
   case CU_POINTER_ATTRIBUTE_DEVICE_POINTER: return store<CUdeviceptr>(value, known ? address : 0);
-  case CU_POINTER_ATTRIBUTE_HOST_POINTER: return store(value, pinned ? reinterpret_cast<void *>(address) : nullptr);
-  case CU_POINTER_ATTRIBUTE_IS_MANAGED: return store<unsigned>(value, 0);
-  case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: return store<int>(value, known ? allocation->device : 0);
+  case CU_POINTER_ATTRIBUTE_HOST_POINTER:
+    return store(value, pinned || managed ? reinterpret_cast<void *>(address) : nullptr);
+  case CU_POINTER_ATTRIBUTE_IS_MANAGED: return store<unsigned>(value, managed);
+  case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: return store<int>(value, known ? gpu_of(allocation->device) : 0);
+  case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE: return store(value, known ? allocation->pool : CUmemoryPool{});
   case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR: return store<CUdeviceptr>(value, known ? allocation->address : 0);
   case CU_POINTER_ATTRIBUTE_RANGE_SIZE: return store<std::size_t>(value, known ? allocation->size : 0);
   }
@@ -85,6 +92,14 @@ CUresult cuMemAlloc_v2(CUdeviceptr *address, std::size_t size) {
   return enter(__func__, Needs::context, [&](Driver &driver) {
     CUdeviceptr &result = deref(address);
     result = allocate(driver, Kind::device, driver.current_device(), size).address;
+  });
+}
+
+CUresult cuMemAllocManaged(CUdeviceptr *address, std::size_t size, unsigned flags) {
+  return enter(__func__, Needs::context, [&](Driver &driver) {
+    require(flags == 1, "only the flag ATTACH_GLOBAL is implemented");
+    CUdeviceptr &result = deref(address);
+    result = allocate(driver, Kind::managed, driver.current_device(), size).address;
   });
 }
 
@@ -106,14 +121,15 @@ CUresult cuMemGetInfo_v2(std::size_t *free, std::size_t *total) {
 CUresult cuMemAllocAsync(CUdeviceptr *address, std::size_t size, CUstream stream) {
   return enter(__func__, Needs::context, [&](Driver &driver) {
     CUdeviceptr &result = deref(address);
-    result = allocate_in_stream_order(driver, driver.current_device(), size, stream);
+    result = allocate_in_stream_order(driver, {}, size, stream);
   });
 }
 
 CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, std::size_t size, CUmemoryPool pool, CUstream stream) {
   return enter(__func__, Needs::context, [&](Driver &driver) {
     CUdeviceptr &result = deref(address);
-    result = allocate_in_stream_order(driver, lookup(driver.pools, pool).device, size, stream);
+    lookup(driver.pools, pool);
+    result = allocate_in_stream_order(driver, pool, size, stream);
   });
 }
 
@@ -165,7 +181,10 @@ CUresult cuMemPoolSetAttribute(CUmemoryPool pool, int attribute, void *value) {
 }
 
 CUresult cuMemPoolTrimTo(CUmemoryPool pool, std::size_t) {
-  return enter(__func__, Needs::init, [&](Driver &driver) { lookup(driver.pools, pool); });
+  return enter(__func__, Needs::init, [&](Driver &driver) {
+    lookup(driver.pools, pool);
+    ++driver.counters.pool_trims;
+  });
 }
 
 CUresult cuMemHostAlloc(void **pointer, std::size_t size, unsigned flags) {

@@ -25,6 +25,7 @@ struct Region {
   std::uint64_t address;
   std::size_t row_pitch = 0, slice_pitch = 0;
   bool pageable = false;
+  int device = -1; ///< Of device memory.
 
   std::uint64_t row_address(std::size_t row, std::size_t slice) const {
     return address + row * row_pitch + slice * slice_pitch;
@@ -52,7 +53,9 @@ Region classify(Driver &driver, Region region, const Extent &extent) {
       (!allocation || allocation->freeing || !allocation->covers(region.address, region.span(extent))))
     fail(CUDA_ERROR_INVALID_VALUE, "{} bytes at {:#x} are not within a live allocation ({})", region.span(extent),
          region.address, driver.memory.describe(region.address));
-  region.type = is_device ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
+  const bool managed = allocation && allocation->kind == Allocation::Kind::managed;
+  region.type = is_device || (managed && region.type != CU_MEMORYTYPE_HOST) ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
+  region.device = is_device ? allocation->device : -1;
   return region;
 }
 
@@ -80,7 +83,7 @@ std::shared_ptr<std::uint8_t[]> stage(Region &from, const Extent &extent) {
   return staged;
 }
 
-void enqueue_copy(Driver &driver, Region to, Region from, Extent extent, CUstream stream) {
+void enqueue_copy(Driver &driver, Region to, Region from, Extent extent, CUstream stream, bool is_peer = false) {
   stream = driver.resolve_own(stream);
   if (extent.bytes() == 0)
     return;
@@ -89,7 +92,11 @@ void enqueue_copy(Driver &driver, Region to, Region from, Extent extent, CUstrea
   require(extent.bytes() != extent.row_bytes || to.address + extent.bytes() <= from.address ||
               from.address + extent.bytes() <= to.address,
           "the source and destination overlap");
-  count(direction(driver.counters, to, from), extent.bytes());
+  for (const Region &end : {to, from})
+    if (!is_peer && end.device >= 0 && gpu_of(end.device) != gpu_of(driver.current_device()))
+      require(driver.memory.find(end.address)->kind != Allocation::Kind::pooled,
+              "pool memory of another GPU is reached only by a peer copy");
+  count(is_peer ? driver.counters.peer_to_peer : direction(driver.counters, to, from), extent.bytes());
   const std::shared_ptr<std::uint8_t[]> staged = from.pageable ? stage(from, extent) : nullptr;
 
   // Poison shows up a read before the sync. Pinned memory is spared if earlier work might still need its contents.
@@ -156,6 +163,17 @@ CUresult cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, std::size_t size, CUst
 CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, std::size_t size, CUstream stream) {
   return enter(__func__, Needs::context,
                [&](Driver &driver) { enqueue_copy(driver, on_device(to), on_device(from), {size}, stream); });
+}
+
+CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context,
+                           std::size_t size, CUstream stream) {
+  return enter(__func__, Needs::context, [&](Driver &driver) {
+    for (const auto &[address, context] : {std::pair(to, to_context), std::pair(from, from_context)})
+      if (const Allocation *allocation = driver.memory.find(address); allocation && !allocation->is_in_host_memory())
+        require(gpu_of(allocation->device) == gpu_of(device_of(context)),
+                "an address is on another GPU than its context");
+    enqueue_copy(driver, on_device(to), on_device(from), {size}, stream, true);
+  });
 }
 
 CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *copy, CUstream stream) {

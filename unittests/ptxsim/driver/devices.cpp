@@ -33,21 +33,26 @@ long long device_attribute(const Options &options, int attribute) {
   case 12:                                         // MAX_REGISTERS_PER_BLOCK
   case 82: return 65536;                           // MAX_REGISTERS_PER_MULTIPROCESSOR
   case 19:                                         // CAN_MAP_HOST_MEMORY
+  case 83:                                         // MANAGED_MEMORY
   case 41: return 1;                               // UNIFIED_ADDRESSING
   case 17:                                         // KERNEL_EXEC_TIMEOUT
   case 18:                                         // INTEGRATED
   case 20:                                         // COMPUTE_MODE
-  case 83:                                         // MANAGED_MEMORY
   case 88:                                         // PAGEABLE_MEMORY_ACCESS
   case 95: return 0;                               // COOPERATIVE_LAUNCH
   default: fail(CUDA_ERROR_INVALID_VALUE, "device attribute {} is not implemented", attribute);
   }
 }
 
-void push(Driver &driver, CUcontext context, bool replace_top) {
+Context &live_context(Driver &driver, CUcontext context) {
   const auto found = driver.contexts.find(device_of(context));
   if (found == driver.contexts.end() || found->second.retained == 0)
     fail(CUDA_ERROR_INVALID_CONTEXT, "not a retained context");
+  return found->second;
+}
+
+void push(Driver &driver, CUcontext context, bool replace_top) {
+  live_context(driver, context);
   ContextStack &stack = ContextStack::of_this_thread();
   if (replace_top && stack.depth > 0)
     --stack.depth;
@@ -120,12 +125,46 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
   return enter(__func__, Needs::init, [&](Driver &driver) {
     driver.check_device(device);
     deref(context) = context_of(device);
-    Context &primary = driver.contexts[device];
-    if (primary.retained++ == 0) {
-      primary.legacy_stream = driver.new_handle<CUstream>();
-      driver.queue.create_stream(primary.legacy_stream, device, WorkQueue::Kind::legacy);
-    }
+    if (driver.contexts[device].retained++ == 0)
+      driver.create_context(device);
   });
+}
+
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *active) {
+  return enter(__func__, Needs::init, [&](Driver &driver) {
+    driver.check_device(device);
+    deref(flags) = 0;
+    deref(active) = driver.contexts[device].retained > 0;
+  });
+}
+
+// The handle of a destroyed context is given out again, as a real driver may.
+CUresult cuCtxCreate_v2(CUcontext *context, unsigned, CUdevice device) {
+  return enter(__func__, Needs::init, [&](Driver &driver) {
+    driver.check_device(device);
+    do
+      device += most_gpus;
+    while (driver.contexts[device].retained > 0);
+    deref(context) = context_of(device);
+    driver.contexts[device].retained = 1;
+    driver.create_context(device);
+    push(driver, *context, false);
+  });
+}
+
+CUresult cuCtxDestroy_v2(CUcontext context) {
+  return enter(__func__, Needs::init, [&](Driver &driver) {
+    live_context(driver, context);
+    if (device_of(context) < most_gpus)
+      fail(CUDA_ERROR_INVALID_CONTEXT, "a primary context is released, not destroyed");
+    driver.destroy_context(device_of(context));
+    if (ContextStack &stack = ContextStack::of_this_thread(); stack.top() == context)
+      --stack.depth;
+  });
+}
+
+CUresult cuCtxGetId(CUcontext context, unsigned long long *id) {
+  return enter(__func__, Needs::init, [&](Driver &driver) { deref(id) = live_context(driver, context).id; });
 }
 
 CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device) {
@@ -168,5 +207,5 @@ CUresult cuCtxSetCurrent(CUcontext context) {
 }
 
 CUresult cuCtxGetDevice(CUdevice *device) {
-  return enter(__func__, Needs::init, [&](Driver &driver) { deref(device) = driver.current_device(); });
+  return enter(__func__, Needs::init, [&](Driver &driver) { deref(device) = gpu_of(driver.current_device()); });
 }

@@ -30,6 +30,7 @@ void Driver::initialize() {
 }
 
 void Driver::admit(std::string_view function, Needs needs) {
+  ++counters.calls;
   CUresult planned = CUDA_SUCCESS;
   for (PlannedFailure &failure : planned_failures)
     if ((function == failure.function || function == failure.function + "_v2") && --failure.calls_left == 0)
@@ -108,6 +109,13 @@ void Driver::unload(CUmodule module) {
   for (const auto &[kernel, function] : unloaded.functions)
     functions.erase(function);
   modules.erase(module);
+}
+
+void Driver::create_context(int device) {
+  Context &context = contexts[device];
+  context.id = new_handle<unsigned long long>();
+  context.legacy_stream = new_handle<CUstream>();
+  queue.create_stream(context.legacy_stream, device, WorkQueue::Kind::legacy);
 }
 
 void Driver::destroy_context(int device) {

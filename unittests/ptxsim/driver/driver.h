@@ -25,6 +25,7 @@ constexpr int opt_in_shared_bytes(long long sm) { return (sm < 80 ? 64 : sm == 8
 
 struct Context {
   int retained = 0;
+  unsigned long long id = 0;
   CUresult sticky_error = CUDA_SUCCESS;
   CUstream legacy_stream{};
   std::map<std::thread::id, CUstream> per_thread_streams;
@@ -72,8 +73,8 @@ struct Tally {
 
 struct Counters {
   long long launches = 0, module_loads = 0, links = 0, instructions = 0, allocations = 0, synchronizations = 0,
-            faults = 0;
-  Tally host_to_device, device_to_host, device_to_device, host_to_host, memsets;
+            faults = 0, calls = 0, pool_trims = 0;
+  Tally host_to_device, device_to_host, device_to_device, peer_to_peer, host_to_host, memsets;
 };
 
 struct PlannedFailure {
@@ -106,6 +107,7 @@ public:
   CUstream resolve_own(CUstream stream);
 
   void unload(CUmodule module);
+  void create_context(int device);
   void destroy_context(int device);
 
   template <class Handle> Handle new_handle() { return static_cast<Handle>(++last_handle_); }
@@ -145,7 +147,6 @@ struct ContextStack {
   CUcontext top() const { return depth == 0 ? CUcontext{} : contexts[depth - 1]; }
 };
 
-// Each device has only its primary context.
 constexpr CUcontext context_of(int device) { return static_cast<CUcontext>(0x1000 + device); }
 constexpr int device_of(CUcontext context) { return static_cast<int>(context) - static_cast<int>(context_of(0)); }
 

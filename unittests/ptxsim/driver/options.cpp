@@ -20,6 +20,7 @@ constexpr std::pair<std::string_view, long long Options::*> fields[] = {
     {"strict_rounding", &Options::strict_rounding},
     {"instruction_limit", &Options::instruction_limit},
     {"shut_down", &Options::shut_down},
+    {"capturing", &Options::capturing},
 };
 
 } // namespace

@@ -18,6 +18,7 @@ struct Options {
   long long strict_rounding = 0;
   long long instruction_limit = 10'000'000'000;
   long long shut_down = 0;
+  long long capturing = 0;
 
   /// The defaults above, except where a variable such as PTXSIM_DRIVER_VERSION is set.
   static Options from_environment();

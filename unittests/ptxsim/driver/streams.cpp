@@ -52,6 +52,11 @@ CUresult cuStreamDestroy_v2(CUstream stream) {
   return enter(__func__, Needs::context, [&](Driver &driver) { driver.queue.destroy_stream(stream); });
 }
 
+CUresult cuStreamGetCtx(CUstream stream, CUcontext *context) {
+  return enter(__func__, Needs::context,
+               [&](Driver &driver) { deref(context) = context_of(driver.queue.device_of(driver.resolve(stream))); });
+}
+
 CUresult cuStreamSynchronize(CUstream stream) {
   return enter(__func__, Needs::context, [&](Driver &driver) {
     stream = driver.resolve(stream);
@@ -76,7 +81,7 @@ CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
 CUresult cuStreamIsCapturing(CUstream stream, int *status) {
   return enter(__func__, Needs::context, [&](Driver &driver) {
     driver.resolve(stream);
-    deref(status) = 0;
+    deref(status) = driver.options.capturing != 0;
   });
 }
 

@@ -26,10 +26,10 @@ Allocation &GlobalMemory::allocate(Allocation::Kind kind, int device, std::size_
     fail(CUDA_ERROR_OUT_OF_MEMORY, "the host cannot supply {} bytes", size);
   std::memset(bytes.get(), poison_byte, size);
   auto address = reinterpret_cast<std::uint64_t>(bytes.get());
-  if (kind != Allocation::Kind::pinned) {
+  if (kind != Allocation::Kind::pinned && kind != Allocation::Kind::managed) {
     address = next_address_;
     next_address_ += padded + gap_between_allocations;
-    device_bytes_[device] += size;
+    device_bytes_[gpu_of(device)] += size;
   }
   return allocations_.emplace(address, Allocation{kind, device, address, size, std::move(bytes)}).first->second;
 }
@@ -39,15 +39,16 @@ void GlobalMemory::release(std::uint64_t address) {
   if (node.empty())
     return;
   const Allocation &allocation = node.mapped();
-  if (allocation.kind == Allocation::Kind::pinned)
+  if (allocation.is_in_host_memory())
     poison_before_free(allocation.bytes.get(), allocation.size);
   else
-    device_bytes_[allocation.device] -= allocation.size;
+    device_bytes_[gpu_of(allocation.device)] -= allocation.size;
 }
 
 void GlobalMemory::release_all_of(int device) {
-  std::erase_if(allocations_, [&](const auto &entry) { return entry.second.device == device; });
-  device_bytes_[device] = 0;
+  for (auto next = allocations_.begin(); next != allocations_.end();)
+    if (const Allocation &allocation = (next++)->second; allocation.device == device)
+      release(allocation.address);
 }
 
 Allocation *GlobalMemory::find(std::uint64_t address) {
@@ -90,7 +91,7 @@ MemoryView::Touched &MemoryView::find(std::uint64_t address, std::size_t size) {
 MemoryView::Touched &MemoryView::find_for_kernel(std::uint64_t address, std::size_t size) {
   Touched &touched = find(address, size);
   const Allocation &allocation = *touched.allocation;
-  if (allocation.kind != Allocation::Kind::pinned && allocation.device != device_)
+  if (!allocation.is_in_host_memory() && allocation.device != device_)
     fail(CUDA_ERROR_ILLEGAL_ADDRESS, "{:#x} belongs to device {}, not device {}", address, allocation.device, device_);
   return touched;
 }

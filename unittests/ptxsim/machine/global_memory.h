@@ -19,8 +19,13 @@ struct FreeBytes {
 /// Spoils host memory that is about to be freed, so that a late reader notices.
 void poison_before_free(void *bytes, std::size_t size);
 
+/// Each context has a device number of its own. A primary context's is that of its GPU, and one that the application
+/// creates has a multiple of this added.
+inline constexpr int most_gpus = 64;
+constexpr int gpu_of(int device) { return device % most_gpus; }
+
 struct Allocation {
-  enum class Kind { device, pooled, pinned, module_variable };
+  enum class Kind { device, pooled, pinned, managed, module_variable };
 
   Kind kind;
   int device;
@@ -29,13 +34,16 @@ struct Allocation {
   std::unique_ptr<std::uint8_t[], FreeBytes> bytes;
   bool ready = true;    ///< False until the stream reaches an asynchronous allocation.
   bool freeing = false; ///< True once an asynchronous free is queued.
+  CUmemoryPool pool{};
+
+  bool is_in_host_memory() const { return kind == Kind::pinned || kind == Kind::managed; }
 
   bool covers(std::uint64_t start, std::size_t length) const {
     return start - address < size && length <= size - (start - address);
   }
 };
 
-/// The unified address space: device memory of every device, and pinned host memory.
+/// The unified address space: device memory of every device, and pinned and managed memory.
 class GlobalMemory {
 public:
   /// Poisons the memory. Device addresses are never reused, so an access after a free always faults.
@@ -50,7 +58,7 @@ public:
   std::string describe(std::uint64_t address) const;
 
   const std::map<std::uint64_t, Allocation> &allocations() const { return allocations_; }
-  std::size_t bytes_on(int device) { return device_bytes_[device]; }
+  std::size_t bytes_on(int device) { return device_bytes_[gpu_of(device)]; }
 
   static bool is_device_address(std::uint64_t address) { return address >= first_device_address; }
 

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <cstddef>
+
+namespace ravel::jit {
+
+/// Whether all of that host memory is page-locked, in one piece.
+bool is_pinned(const void *pointer, std::size_t bytes);
+
+} // namespace ravel::jit
