@@ -15,11 +15,13 @@
 #include <ravel/layout.h>
 #include <ravel/math.h>
 #include <ravel/memory.h>
+#include <ravel/mirror.h>
 #include <ravel/option.h>
 #include <ravel/options.h>
 #include <ravel/parallel.h>
 #include <ravel/result.h>
 #include <ravel/session.h>
+#include <ravel/stream.h>
 #include <ravel/type.h>
 #include <ravel/value.h>
 #include <ravel/view.h>

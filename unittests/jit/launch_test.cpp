@@ -108,14 +108,6 @@ TEST_P(EveryDevice, LongAxisReachesEveryItemOnceInEitherPosition) {
   EXPECT_TRUE(cells == std::vector(65'536, 2));
 }
 
-TEST_F(CudaSimulator, GridLimitDoesNotShow) {
-  set_option("max_grid_x", 3);
-  std::vector<int> items = counting(5'001);
-  Kernel("increment", {"items"}, add_one)(cuda(), items);
-  EXPECT_TRUE(items == counting(5'001, 1));
-  EXPECT_EQ(Kernel("total", {"a"}, [](Value a) { return sum(a); })(cuda(), items).as<std::int64_t>(), 5'001 * 2'501);
-}
-
 TEST(LargeIndexSpace, MoreThanTwoToThe32IterationsRunOnce) {
   constexpr std::uint64_t count = (1ULL << 32) + 5;
   const Kernel total("total", {"n"}, [](Value n) { return sum(n, [](Value i) { return cast<std::uint64_t>(i); }); });

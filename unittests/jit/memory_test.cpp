@@ -3,8 +3,6 @@
 #include "lib/memory.h"
 #include "unittests/support/samples.h"
 
-#include <ravel/stream.h>
-
 #include <cstring>
 #include <set>
 
@@ -92,7 +90,7 @@ TEST_P(EveryDevice, LiveBytesFollowTheArraysThatExist) {
 TEST(HostMemory, LargeBuffersAreReusedUntilTrimmedAndStillStartAsZeros) {
   const auto reuses = [](std::int64_t count) {
     const Counters before = counters(cpu());
-    const Array items = zeros(cpu(), Scalar::i32, {count});
+    Array items = zeros(cpu(), Scalar::i32, {count});
     const std::int64_t reused = (counters(cpu()) - before).reused.calls;
     EXPECT_TRUE(items.as<Ints>() == Ints(count));
     copy(Ints(count, 7), items);
@@ -147,7 +145,7 @@ TEST_F(CudaSimulator, BytesGoFromOneGpuToAnotherWithoutTheHostAndInOrder) {
   std::shared_ptr<void> source = first.allocate(400);
   const std::shared_ptr<void> target = second.allocate(400);
   first.upload(address_of(source), counting(100).data(), 400);
-  const Array items = wrap(Scalar::i32, Layout::aos(), {source.get()}, {100}, {.device = cuda(0)});
+  Array items = wrap(Scalar::i32, Layout::aos(), {source.get()}, {100}, {.device = cuda(0)});
   increment(new_stream(cuda(0)), items);
   const Counters before = counters(cuda(1));
   const long long waits = counter("synchronizations");

@@ -3,8 +3,6 @@
 #include "unittests/process/fresh_process.h"
 #include "unittests/support/driver_calls.h"
 
-#include <ravel/stream.h>
-
 #include <dlfcn.h>
 #include <glob.h>
 
@@ -78,6 +76,16 @@ TEST_F(SimulatedMachine, OlderDriverGetsOlderPtx) {
   in_fresh_process([] {
     EXPECT_EQ(cuda().target().sm, 80);
     expect_working(cuda());
+  });
+}
+
+TEST_F(SimulatedMachine, GridLimitDoesNotShow) {
+  const ScopedVariable limit("PTXSIM_MAX_GRID_X", "3");
+  in_fresh_process([] {
+    std::vector<int> items = counting(5'001);
+    Kernel("increment", {"items"}, add_one)(cuda(), items);
+    EXPECT_TRUE(items == counting(5'001, 1));
+    EXPECT_EQ(Kernel("total", {"a"}, [](Value a) { return sum(a); })(cuda(), items).as<std::int64_t>(), 5'001 * 2'501);
   });
 }
 
