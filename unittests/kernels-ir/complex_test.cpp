@@ -23,7 +23,7 @@ struct Function {
    [](Exact z, [[maybe_unused]] Exact w) -> Exact { return formula; }}
 
 template <class T>
-std::vector<std::complex<T>> apply(Device device, Options options, const Function &function,
+std::vector<std::complex<T>> apply(Device device, const Options &options, const Function &function,
                                    const std::vector<std::complex<T>> &z, const std::vector<std::complex<T>> &w) {
   std::vector<std::complex<T>> out(z.size());
   const auto body = [&](Value a, Value b, Value c) {
@@ -35,9 +35,9 @@ std::vector<std::complex<T>> apply(Device device, Options options, const Functio
 
 /// Of operands whose parts have exponents up to `range` either way. Results outside the normal range are skipped.
 template <class T>
-void expect_close(Device device, Options options, const std::vector<Function> &functions, int range, int ulps) {
+void expect_close(Device device, const Options &options, const std::vector<Function> &functions, int range, int ulps) {
   using Limits = std::numeric_limits<T>;
-  std::mt19937 random(7);
+  std::mt19937 random(7); // NOLINT(bugprone-random-generator-seed): the same inputs on every run
   const auto any = [&](int i) {
     // Some at each end of the range, where scaling is needed.
     const int exponent = i % 4 == 0   ? range

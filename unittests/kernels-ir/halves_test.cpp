@@ -55,7 +55,7 @@ template <class H, class From> std::vector<From> around_ties() {
   return values;
 }
 
-template <class H, class From> void expect_one_rounding(Device device, Options options) {
+template <class H, class From> void expect_one_rounding(Device device, const Options &options) {
   const std::vector<From> values = around_ties<H, From>();
   std::vector<H> rounded(values.size());
   const auto body = [](Value from, Value to) { parallel(to.size(), [&](Value i) { to[i] = cast<H>(from[i]); }); };
@@ -66,7 +66,7 @@ template <class H, class From> void expect_one_rounding(Device device, Options o
   }
 }
 
-template <class... From> void expect_one_rounding_from(Device device, Options options) {
+template <class... From> void expect_one_rounding_from(Device device, const Options &options) {
   (expect_one_rounding<f16, From>(device, options), ...);
   (expect_one_rounding<bf16, From>(device, options), ...);
 }
@@ -136,7 +136,7 @@ template <class H> std::vector<std::array<H, 3>> operands(int count) {
   const H most = nth<H>(infinity_bits<H> - 1);
   std::vector<std::array<H, 3>> all{{most, 2, -most}, {most, most, -inf32}, {least, 0.5, least}, {least, least, -0.0},
                                     {0, -0.0, 0},     {inf32, 0, 1},        {nan32, 1, 1},       {1, 0, nan32}};
-  std::mt19937 random(1);
+  std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed): the same inputs on every run
   const auto any = [&] { return nth<H>(static_cast<int>(random())); };
   while (std::ssize(all) < count) {
     all.push_back({any(), any(), any()});
@@ -147,7 +147,7 @@ template <class H> std::vector<std::array<H, 3>> operands(int count) {
   return all;
 }
 
-template <class H> void expect_arithmetic(Device device, Options options) {
+template <class H> void expect_arithmetic(Device device, const Options &options) {
   const auto in = operands<H>(1500);
   std::vector<Results<H>> out(in.size());
   const auto body = [](Value x, Value y) {
