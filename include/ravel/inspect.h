@@ -21,12 +21,13 @@ struct Subject {
 /// One launch, in seconds.
 struct RAVEL_API Profile {
   Subject subject;
-  double trace = 0;      ///< finding the signature, and running the body if it is new
-  double compile = 0;    ///< generating code, and loading it on a GPU
-  double upload = 0;     ///< packing host data that cannot be used in place, and sending it
-  double run = 0;        ///< checking the arguments, and the kernel itself
-  double download = 0;   ///< bringing written leaves back
-  bool compiled = false; ///< false if the code was there already
+  double trace = 0;       ///< finding the signature, and running the body if it is new
+  double compile = 0;     ///< generating code, and loading it on a GPU
+  double upload = 0;      ///< packing host data that cannot be used in place, and sending it
+  double run = 0;         ///< checking the arguments, and the kernel itself
+  double download = 0;    ///< bringing written leaves back
+  bool compiled = false;  ///< false if the code was in memory already
+  bool from_disk = false; ///< `compile` is the time to take the code from the disk cache
   Result result{};
 
   double total() const { return trace + compile + upload + run + download; }

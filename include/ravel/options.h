@@ -23,6 +23,8 @@ struct Options {
   Vectorize vectorize = Vectorize::automatic;
   /// If false, `const` parameters and `ravel::constant` arguments are plain run-time values.
   bool bake_constants = true;
+  /// If false, its code is neither looked for in the disk cache nor stored there.
+  bool disk_cache = true;
   /// Loops on the CPU watch this flag, and the launch throws `Fault::interrupted` once it is true. A signal handler
   /// may set it; only the caller clears it. It must outlive the kernel.
   const std::atomic<bool> *interrupt = nullptr;
