@@ -1,10 +1,39 @@
 #pragma once
 
+// What the kernels of the algorithms are built from.
+
 #include <ravel/math.h>
+#include <ravel/parallel.h>
 
 namespace ravel::algorithms {
 
-/// How many pieces of `length` items cover `count` items.
-Value count_pieces(const Operand &count, const Operand &length);
+/// An item with no bounds check. The read may move out of any loop that `index` does not depend on.
+Place at(const Traced &array, const Operand &index);
+
+/// The same index. The kernel fails unless it is from 0 up to `size`.
+Value checked(const Operand &index, const Value &size);
+
+/// A value in the type of the items that it starts off, by the rule for stores. A number fills every field.
+Value as_initial(Type type, const Value &value);
+
+/// Row `number` of the items that `offsets` divides.
+struct Row {
+  Row(const Value &offsets, const Value &number) : first(at(offsets, number)), last(at(offsets, number + 1)) {}
+  Value size() const { return last - first; }
+
+  Value first;
+  Value last;
+};
+
+/// Runs `body(number, row)` for each row, in parallel.
+void for_each_row(const Value &offsets, detail::FunctionRef<void(const Value &, const Row &)> body);
+
+/// The items that one iteration of a blocked algorithm takes. On a CPU they stay in the cache and are worth a thread,
+/// and on a GPU they are few, so that there are threads enough to fill it.
+constexpr std::int64_t piece_length(bool on_gpu) { return on_gpu ? 32 : 16'384; }
+
+/// Runs `body(number, first, last)` in parallel for each piece of `length` among `count` items.
+void for_each_piece(const Value &count, const Value &length,
+                    detail::FunctionRef<void(const Value &, const Value &, const Value &)> body);
 
 } // namespace ravel::algorithms

@@ -3,7 +3,7 @@ add_subdirectory(internal)
 add_subdirectory(ptxsim)
 
 # Tests of the public interface, in folders that mirror the library's. They are not optimized, which compiles much faster.
-file(GLOB sources CONFIGURE_DEPENDS support/*.cpp lib/*.cpp kernels-ir/*.cpp jit/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS support/*.cpp lib/*.cpp kernels-ir/*.cpp jit/*.cpp algorithms/*.cpp)
 add_executable(ravel-tests ${sources})
 target_include_directories(ravel-tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(ravel-tests PRIVATE -O0 -ffp-contract=off)

@@ -1,0 +1,96 @@
+// Least digit first. Each piece counts its digits, a scan of all counts says where they go, and each piece moves them.
+
+#include "algorithms/radix_sort.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace ravel::algorithms {
+namespace {
+
+struct Pass {
+  Value entries;
+  Value tables; ///< a row for each piece, with an entry for each digit
+  Value length;
+  Value shift;
+
+  /// Runs `use(place in the piece's table, entry)` on the entries of each piece in order, between `before` and `after`,
+  /// which get a place in the table and the same one counted digit by digit.
+  using ForDigit = FunctionRef<void(const Place &, const Value &)>;
+  void run(ForDigit before, FunctionRef<void(const Place &, const Value &)> use, ForDigit after) const {
+    const Value digits = tables.extent(1);
+    for_each_piece(entries.size(), length, [&](const Value &piece, const Value &first, const Value &last) {
+      const Place table = at(tables, piece);
+      const auto for_digits = [&](ForDigit visit) {
+        for_(digits, [&](const Value &digit) { visit(at(table, digit), digit * tables.size() + piece); });
+      };
+      for_digits(before);
+      for_(range(first, last), [&](const Value &index) {
+        const Value entry = at(entries, index);
+        use(at(table, cast<std::int64_t>(entry >> (shift & 63)) & (digits - 1)), entry);
+      });
+      for_digits(after);
+    });
+  }
+};
+
+Options scalar_code() { return {.vectorize = Vectorize::never}; }
+
+const Kernel &count_digits() {
+  static const Kernel kernel(
+      "sort", {"entries", "tables", "length", "shift", "counts"},
+      [](Value entries, Value tables, Value length, Value shift, Value counts) {
+        Pass{entries, tables, length, shift}.run(
+            [](const Place &count, const Value &) { count = 0; },
+            [](const Place &count, const Value &) { unique(count) += 1; },
+            [&](const Place &count, const Value &rank) { at(counts, rank) = count; });
+      },
+      scalar_code());
+  return kernel;
+}
+
+const Kernel &move_by_digit() {
+  static const Kernel kernel(
+      "sort", {"entries", "tables", "length", "shift", "starts", "to"},
+      [](Value entries, Value tables, Value length, Value shift, Value starts, Value to) {
+        Pass{entries, tables, length, shift}.run([&](const Place &next, const Value &rank) { next = at(starts, rank); },
+                                                 [&](const Place &next, const Value &entry) {
+                                                   const Value place = next;
+                                                   at(to, place) = entry;
+                                                   next = place + 1;
+                                                 },
+                                                 [](const Place &, const Value &) {});
+      },
+      scalar_code());
+  return kernel;
+}
+
+} // namespace
+
+void radix_sort(const Venue &venue, Array &entries, Array &spare, std::uint32_t varying) {
+  if (varying == 0)
+    return;
+  const Device &device = venue.device;
+  const std::int64_t size = entries.size();
+  // The tables must stay small beside the pieces, and a GPU needs many pieces.
+  const std::int64_t length = device.is_gpu() ? 256 : std::max<std::int64_t>(1 << 16, divide_up(size, 64));
+  const int widest_digit = device.is_gpu() ? 4 : size >= length ? 11 : 8;
+  const int lowest = std::countr_zero(varying);
+  const auto bits = static_cast<int>(std::bit_width(varying)) - lowest;
+  const auto digit_bits = static_cast<int>(divide_up(bits, divide_up(bits, widest_digit)));
+  const std::int64_t digits = std::int64_t{1} << digit_bits;
+
+  Array tables = uninitialized(device, Scalar::u32, {divide_up(size, length), digits});
+  Array counts = uninitialized(device, Scalar::u32, {tables.count()});
+  const Lazy to_scan = on(venue, counts);
+  for (int bit = lowest; bit < lowest + bits; bit += digit_bits) {
+    if ((varying >> bit & (digits - 1)) == 0)
+      continue;
+    const std::uint64_t shift = 32 + bit;
+    count_digits()(device, entries, tables, length, shift, counts);
+    move_by_digit()(device, entries, tables, length, shift, exclusive_scan(Combine::plus, 0, to_scan), spare);
+    std::swap(entries, spare);
+  }
+}
+
+} // namespace ravel::algorithms

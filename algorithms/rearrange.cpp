@@ -1,0 +1,195 @@
+// Reversing, gathering, scattering, flattening and splitting into rows.
+
+#include "algorithms/rows.h"
+#include "algorithms/scan.h"
+#include "lib/data.h"
+#include "lib/views.h"
+
+#include <ravel/array_ops.h>
+
+#include <fmt/format.h>
+
+namespace ravel {
+
+using namespace algorithms;
+
+namespace {
+
+void expect_integers(const Nesting &numbers, const char *what) {
+  if (numbers.item.kind() != Kind::scalar || !is_integer(numbers.item.scalar()))
+    fail(Fault::type, fmt::format("{} must be integers, not {}", what, numbers.item.text()));
+}
+
+void update(const Place &place, const Value &value, std::optional<Combine> combine) {
+  if (!combine)
+    return place = value;
+  switch (*combine) {
+  case Combine::plus: return place += value;
+  case Combine::times: return place *= value;
+  case Combine::min: atomic_min(place, value); return;
+  case Combine::max: atomic_max(place, value); return;
+  case Combine::bit_and: return place &= value;
+  case Combine::bit_or: return place |= value;
+  case Combine::bit_xor: return place ^= value;
+  }
+}
+
+/// No kernel can move an opaque leaf, so the host does, one item at a time.
+void scatter_on_host(const Array &into, const Lazy &indices, const Lazy &values) {
+  const auto places = cast<std::int64_t>(indices).as<std::vector<std::int64_t>>();
+  const Array items = values.evaluate();
+  if (items.size() != std::ssize(places))
+    fail(Fault::unequal_length,
+         fmt::format("there are {} indices for {}", places.size(), counted(items.size(), "value")));
+  std::vector<Array> targets;
+  targets.reserve(places.size());
+  for (const std::int64_t place : places)
+    targets.push_back(into.slice(place, place + 1));
+  for (std::int64_t i = 0; i < items.size(); ++i)
+    copy(items.slice(i, i + 1), targets[i]);
+}
+
+void scatter_items(const Argument &into, const Lazy &indices, const Lazy &values, std::optional<Combine> combine) {
+  const Nesting places(indices.type());
+  expect_integers(places, "indices");
+  if (Nesting(into.type()).rank > 1)
+    fail(Fault::type, fmt::format("scatter writes into a list, not {}", into.type().text()), "reshape it first");
+  if (!combine && into.type().node().has_opaque)
+    return scatter_on_host(into.array() ? borrowed(into) : view(into), indices, values);
+  if (into.array() && !indices.venue() && !values.venue() && borrowed(into).device().is_gpu())
+    return scatter_items(into, on(borrowed(into).device(), indices), values, combine);
+
+  Call call("scatter", indices, {.second = &values});
+  call.choose(combine ? static_cast<int>(*combine) : -1);
+  const auto descend = [&](const auto &self, const Walker &both, const Value &out) -> void {
+    if (both.operand(0).is_row())
+      parallel(both.row_size(), [&](const Value &k) { self(self, both.in_row(k), out); });
+    else
+      update(out[both.operand(0).value()], both.operand(1).value(), combine);
+  };
+  const auto is_computed = [](const Lazy &each) { return each.mapping() && Nesting(each.type()).levels > 0; };
+  if (is_computed(values) && Nesting(values.type()).levels > places.levels)
+    return scatter_items(into, indices, on(call.venue(), on(call.venue(), values).evaluate()), combine);
+  try {
+    call.run({{"into", into}}, [&](const Inputs &in, const Value &out) {
+      in.for_each([&](const Walker &both, const Value &) { descend(descend, both, out); });
+    });
+  } catch (const Error &error) {
+    if (!is_cured_by_copying(error))
+      throw;
+    const auto copied = [&](const Lazy &each) {
+      return each.type().rank() > 0 ? on(call.venue(), on(call.venue(), each).evaluate()) : each;
+    };
+    scatter_items(into, copied(indices), copied(values), combine);
+  }
+}
+
+} // namespace
+
+Array reverse(const Lazy &items, const Along &along) {
+  const Nesting nesting(items.type());
+  const int axis = nesting.only_axis(along, nesting.rank - 1);
+  if (nesting.rank == 1 && axis == 0) {
+    const Lazy list = movable(items);
+    Call call("reverse", list);
+    const Mover mover(call, list, call.shape().front());
+    call.run({{"result", mover.out()}}, [&](const Inputs &in, const Value &out) {
+      parallel(in.size(), [&](const Value &place) { mover.move(in, out, in.size() - 1 - place, place); });
+    });
+    return mover.finish();
+  }
+  const Rows rows("reverse", items, axis);
+  Call call("reverse", rows.items());
+  const Mover mover(call, rows.items(), rows.item_count());
+  call.run({{"offsets", rows.offsets()}, {"result", mover.out()}},
+           [&](const Inputs &in, const Value &offsets, const Value &out) {
+             for_each_row(offsets, [&](const Value &, const Row &row) {
+               parallel(row.size(), [&](const Value &k) { mover.move(in, out, row.last - 1 - k, row.first + k); });
+             });
+           });
+  return rows.with_items(mover.finish());
+}
+
+Array gather(const Lazy &items, const Lazy &indices) {
+  const Nesting source(items.type());
+  const Nesting places(indices.type());
+  expect_integers(places, "indices");
+  const Venue venue = venue_of(items, {.second = &indices});
+  const Lazy table = items.mapping() ? Lazy(on(venue, items).evaluate()) : items;
+  const Lazy positions = on(venue, indices);
+  if (source.rank == 1 && source.type.element().is_plain())
+    return map_items(with([](const Value &index, const Value &all) { return all[index]; }, table), positions);
+  if (places.axes() == 1)
+    return take(venue.device, table.argument(), stored(positions), Layout::soa());
+  if (source.rank > 1)
+    fail(Fault::unsupported, "the rows of an N-d array can only be gathered by a list of indices",
+         "flatten the indices");
+  Call call("gather", positions);
+  return Outline(call, places.levels)
+      .around(take(venue.device, table.argument(), flat_items(positions, places.levels), Layout::soa()));
+}
+
+Array gather(const Lazy &items, const Lazy &indices, const Along &along) {
+  const Nesting source(items.type());
+  const Nesting places(indices.type());
+  expect_integers(places, "indices");
+  const int axis = source.only_axis(along, source.rank - 1);
+  if (places.rank != source.rank || places.levels != std::max(axis - source.rank + 1, 0))
+    fail(Fault::type,
+         fmt::format("indices of {} do not go along axis {} of {}", places.type.text(), axis, source.type.text()));
+  const Venue venue = venue_of(items, {.second = &indices});
+  const Rows rows("gather", on(venue, items), axis);
+  const Rows picks("gather", on(venue, indices), axis);
+  rows.expect_rows_like(picks);
+  Call call("gather", rows.items());
+  const Mover mover(call, rows.items(), picks.item_count());
+  call.run({{"offsets", rows.offsets()},
+            {"index_offsets", picks.offsets()},
+            {"indices", picks.items().argument()},
+            {"result", mover.out()}},
+           [&](const Inputs &in, const Value &offsets, const Value &bounds, const Value &picked, const Value &out) {
+             for_each_row(bounds, [&](const Value &number, const Row &to) {
+               const Row from(offsets, number);
+               parallel(to.size(), [&](const Value &k) {
+                 mover.move(in, out, from.first + checked(at(picked, to.first + k), from.size()), to.first + k);
+               });
+             });
+           });
+  return picks.with_items(mover.finish());
+}
+
+void scatter(const Argument &into, const Lazy &indices, const Lazy &values) {
+  scatter_items(into, indices, weak(values), std::nullopt);
+}
+
+void scatter(const Argument &into, const Lazy &indices, const Lazy &values, Combine combine) {
+  scatter_items(into, indices, weak(values), combine);
+}
+
+Array flatten(const Lazy &items) {
+  const Nesting nesting(items.type());
+  if (nesting.axes() == 1)
+    fail(Fault::type, fmt::format("{} has no rows to join", nesting.type.text()));
+  return outliving(items, flat_items(items, nesting.rank == 1 ? 1 : 0));
+}
+
+Array unflatten(const Lazy &items, const Lazy &lengths) {
+  const Nesting counts(lengths.type());
+  expect_integers(counts, "lengths");
+  if (counts.axes() > 1 || Nesting(items.type()).rank > 1)
+    fail(Fault::type, fmt::format("unflatten takes two lists, not {} and {}", items.type().text(), counts.type.text()));
+  const Venue venue = venue_of(items, {.second = &lengths});
+  Array flat = outliving(items, stored(on(venue, items)));
+  const Lazy sizes = on(venue, cast<std::int64_t>(lengths));
+  if (const Lazy is_wrong = (sizes < 0) | (sizes > flat.size()); any(is_wrong))
+    fail(Fault::bad_offsets,
+         fmt::format("the length of row {} is negative, or more than the {} items", argmax(is_wrong), flat.size()));
+  const RowBounds offsets = offsets_of(sizes);
+  if (offsets.total != flat.size())
+    fail(Fault::unequal_length,
+         fmt::format("the lengths add up to {}, but there are {}", offsets.total, counted(flat.size(), "item")));
+  const bool is_contiguous = flat.layout_tree().strides.empty();
+  return lists_over(offsets.bounds, flat.is_on(venue.device) && is_contiguous ? flat : to(venue.device, flat));
+}
+
+} // namespace ravel

@@ -1,0 +1,155 @@
+#include "algorithms/rows.h"
+
+#include "algorithms/scan.h"
+#include "lib/data.h"
+#include "lib/views.h"
+
+#include <ravel/array_ops.h>
+
+#include <fmt/ranges.h>
+
+#include <numeric>
+
+namespace ravel::algorithms {
+namespace {
+
+/// `join` gives a view, or throws if the layout allows none.
+template <class Join> Array joined(const Device &device, const Array &array, const Join &join) {
+  try {
+    return join(array);
+  } catch (const Error &error) {
+    if (error.fault() != Fault::bad_layout && error.fault() != Fault::unsupported)
+      throw;
+  }
+  return join(to(device, array));
+}
+
+Array even_offsets(const Device &device, std::int64_t rows, std::int64_t length) {
+  static const Kernel kernel("offsets", {"offsets", "length"}, [](Value offsets, Value step) {
+    parallel(offsets.size(), [&](Value row) { offsets[row] = row * step; });
+  });
+  Array offsets = uninitialized(device, Scalar::i64, {rows + 1});
+  kernel(device, offsets, length);
+  return offsets;
+}
+
+} // namespace
+
+Outline::Outline(Shape outermost)
+    : shape(std::move(outermost)),
+      count(std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, checked_product)) {}
+
+Outline::Outline(Call &call, int levels) : Outline(call.shape()) {
+  for (int level = 0; level < levels; ++level) {
+    Array lengths = uninitialized(call.device(), Scalar::i64, {count});
+    call.run({{"lengths", lengths}}, [](const Inputs &in, const Value &out) {
+      in.for_each([&](const Walker &row, const Value &position) { at(out, position) = row.row_size(); });
+    });
+    RowBounds measured = offsets_of(on(call.venue(), lengths));
+    call.add_level(offsets.emplace_back(measured.bounds));
+    count = measured.total;
+  }
+}
+
+Array Outline::around(Array items) const {
+  for (auto level = offsets.rbegin(); level != offsets.rend(); ++level)
+    items = lists_over(*level, items);
+  return shape.size() > 1 ? items.reshape(shape) : items;
+}
+
+Array stored(const Lazy &items) {
+  if (items.array() && is_sequence(items.type()))
+    return *items.array();
+  return items.mapping() || !is_sequence(items.type()) ? items.evaluate() : view(items.argument());
+}
+
+Array outliving(const Lazy &items, const Array &part) {
+  return items.mapping() || items.array() ? part : to(venue_of(items).device, part);
+}
+
+Array flat_items(const Lazy &items, int levels) {
+  const Device device = venue_of(items).device;
+  Array flat = stored(items);
+  if (flat.type().rank() > 1)
+    flat = joined(device, flat, [](const Array &grid) { return grid.reshape({grid.count()}); });
+  for (int level = 0; level < levels; ++level)
+    flat = joined(device, flat, [](const Array &rows) { return rows.flatten(); });
+  return flat;
+}
+
+Rows::Rows(const char *algorithm, const Lazy &array, int axis) {
+  const Venue venue = venue_of(array);
+  Lazy source = on(venue, array.mapping() ? Lazy(array.evaluate()) : array);
+  const int rank = source.type().rank();
+  if (axis < rank - 1) {
+    swap_.resize(rank);
+    std::iota(swap_.begin(), swap_.end(), 0);
+    std::swap(swap_[axis], swap_.back());
+    source = on(venue, stored(source).transpose(swap_));
+  }
+  Call call(algorithm, source);
+  const int levels = std::max(axis - rank + 1, 0);
+  if (levels == 0) {
+    regular_ = call.shape();
+    outer_ = Outline({regular_.begin(), regular_.end() - 1});
+    offsets_ = even_offsets(venue.device, outer_.count, regular_.back());
+  } else {
+    outer_ = Outline(call, levels);
+    offsets_ = outer_.offsets.back();
+    outer_.offsets.pop_back();
+    outer_.count = offsets_->size() - 1;
+  }
+  const Array flat = flat_items(source, levels);
+  item_count_ = flat.size();
+  items_ = on(venue, flat);
+}
+
+Array Rows::with_items(const Array &others) const {
+  if (regular_.empty())
+    return with_rows(*offsets_, others);
+  const Array grid = Outline(regular_).around(others);
+  return swap_.empty() ? grid : grid.transpose(swap_);
+}
+
+Array Rows::with_rows(const Array &other_offsets, const Array &others) const {
+  if (!swap_.empty())
+    fail(Fault::unsupported, "only the rows along the last axis of an N-d array can change their lengths",
+         "transpose it first");
+  return outer_.shape.empty() ? others : outer_.around(lists_over(other_offsets, others));
+}
+
+void Rows::expect_rows_like(const Rows &other) const {
+  if (outer_.shape != other.outer_.shape || count() != other.count())
+    fail(Fault::unequal_length, fmt::format("{} do not go together with {}{}", counted(count(), "row"), other.count(),
+                                            count() == other.count() ? " in another shape" : ""));
+  bool agree = outer_.offsets.size() == other.outer_.offsets.size();
+  for (std::size_t level = 0; agree && level < outer_.offsets.size(); ++level)
+    agree = all(on(venue(), outer_.offsets[level] == other.outer_.offsets[level]));
+  if (!agree)
+    fail(Fault::unequal_length, "the lists around the rows that go together have different lengths");
+}
+
+Mover::Mover(Call &call, const Lazy &items, std::int64_t count)
+    : device_(call.device()), items_(&items), copies_(call.type().element().is_plain()),
+      out_(uninitialized(device_, copies_ ? call.type().element() : Scalar::i64, {count})) {}
+
+Mover::Mover(const Device &device, std::int64_t count)
+    : device_(device), out_(uninitialized(device, Scalar::i64, {count})) {}
+
+void Mover::move(const Inputs &in, const Value &out, const Operand &from, const Operand &to) const {
+  at(out, to) = copies_ ? in.item(from.value) : from.value;
+}
+
+Array Mover::finish() const {
+  return copies_ || !items_ ? out_ : take(device_, items_->argument(), out_, Layout::soa());
+}
+
+Lazy movable(const Lazy &items) {
+  return items.mapping() && !items.type().element().is_plain() ? on(venue_of(items), items.evaluate()) : items;
+}
+
+void shorten(const Array &list, std::int64_t size) {
+  const_cast<ArrayData &>(list.data()).slots[list.layout_tree().extents.front().value] = size;
+}
+
+} // namespace ravel::algorithms

@@ -1,0 +1,179 @@
+// Scans. A long list is cut into pieces: their totals are scanned, and then each piece is, from what precedes it.
+
+#include "algorithms/scan.h"
+
+#include "algorithms/rows.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace ravel {
+
+using namespace algorithms;
+
+namespace {
+
+enum class Form : std::uint8_t {
+  inclusive,
+  exclusive,
+  bounds, ///< exclusive, with the total at the end
+};
+
+/// One stretch of a scan, while its kernel is traced.
+struct Scanner {
+  const Inputs &in;
+  Form form;
+  Type type;
+  Value out;
+
+  Value item(const Value &index) const { return cast(type, in.item(index)); }
+  Value combine(const Value &a, const Value &b) const { return as_initial(type, in.function({a, b})); }
+
+  void put(const Value &index, const Value &before, const Value &after) const {
+    at(out, form == Form::bounds ? index + 1 : index) = form == Form::exclusive ? before : after;
+  }
+
+  /// Goes on from `total`. Each group of items is combined apart from it, so that it waits for one step and not many.
+  void run(Var &total, const Value &first, const Value &last) const {
+    constexpr int group = 4;
+    const Value groups = (last - first) >> std::countr_zero(unsigned{group});
+    for_(groups, [&](const Value &number) { run_group(total, first + number * group, group); });
+    for_(range(first + groups * group, last), [&](const Value &index) { run_group(total, index, 1); });
+  }
+
+  void run_group(Var &total, const Value &first, int count) const {
+    const Value start = total;
+    std::optional<Value> local;
+    for (int k = 0; k < count; ++k) {
+      local.emplace(local ? combine(*local, item(first + k)) : item(first + k));
+      const Value before = total;
+      total = combine(start, *local);
+      put(first + k, before, total);
+    }
+  }
+
+  /// A stretch that is not empty, unless there is an initial value. `carry` may put what precedes it into a total.
+  Value run(const Value &initial, const Value &first, const Value &last,
+            FunctionRef<void(Var &, FunctionRef<Value(const Value &)>)> carry) const {
+    if (form != Form::inclusive) {
+      Var total = as_initial(type, initial);
+      carry(total, [&](const Value &earlier) { return combine(total, earlier); });
+      run(total, first, last);
+      return total;
+    }
+    Var total = item(first);
+    carry(total, [&](const Value &earlier) { return combine(earlier, total); });
+    put(first, total, total);
+    run(total, first + 1, last);
+    return total;
+  }
+
+  Value run_alone(const Value &initial, const Value &first, const Value &last) const {
+    return run(initial, first, last, [](Var &, FunctionRef<Value(const Value &)>) {});
+  }
+};
+
+/// Integers give the same result however they are grouped, so one thread need not read them twice.
+bool is_exact(Type type) {
+  if (type.kind() == Kind::scalar)
+    return !is_float(type.scalar());
+  return type.rank() > 0 ? is_exact(type.element())
+                         : std::ranges::all_of(type.fields(), [](const Field &field) { return is_exact(field.type); });
+}
+
+struct Scanned {
+  Array values;
+  Result total{}; ///< only for bounds
+};
+
+Scanned scan_list(Form form, const Function &combiner, const Argument &initial, const Lazy &items, Type type) {
+  Call call("scan", items, {&combiner});
+  call.choose(form);
+  const Device &device = call.device();
+  const std::int64_t size = call.shape().front();
+  const std::int64_t length = piece_length(device.is_gpu());
+  Scanned result{uninitialized(device, type, {size + (form == Form::bounds ? 1 : 0)})};
+  const auto finish = [&](const Value &out) {
+    if (form != Form::bounds)
+      return std::optional<Value>();
+    at(out, 0) = 0;
+    return std::optional<Value>(at(out, out.size() - 1));
+  };
+
+  if (size <= length || (device.threads() == 1 && is_exact(type))) {
+    if (size > 0 || form == Form::bounds)
+      result.total = call.run_scalar({{"initial", initial}, {"result", result.values}},
+                                     [&](const Inputs &in, const Value &start, const Value &out) {
+                                       Scanner{in, form, type, out}.run_alone(start, 0, in.size());
+                                       return finish(out);
+                                     });
+    return result;
+  }
+
+  Array totals = uninitialized(device, type, {(size - 1) / length});
+  call.run({{"totals", totals}}, [&](const Inputs &in, const Value &out) {
+    const Scanner scanner{in, form, type, out};
+    parallel(out.size(), [&](const Value &piece) {
+      const Value first = piece * length;
+      at(out, piece) = reduce(in.combiner(), scanner.item(first), length - 1,
+                              [&](const Value &k) { return scanner.item(first + 1 + k); });
+    });
+  });
+  totals = scan_list(Form::inclusive, combiner, initial, on(call.venue(), totals), type).values;
+  result.total = call.run_scalar(
+      {{"initial", initial}, {"totals", totals}, {"result", result.values}},
+      [&](const Inputs &in, const Value &start, const Value &earlier, const Value &out) {
+        for_each_piece(in.size(), length, [&](const Value &piece, const Value &first, const Value &last) {
+          Scanner{in, form, type, out}.run(start, first, last,
+                                           [&](Var &total, FunctionRef<Value(const Value &)> after) {
+                                             if_(piece > 0, [&] { total = after(at(earlier, piece - 1)); });
+                                           });
+        });
+        return finish(out);
+      });
+  return result;
+}
+
+Array scan_along(Form form, const Function &combiner, const Lazy &initial, const Lazy &items, const Along &along) {
+  const Nesting nesting(items.type());
+  const int axis = nesting.only_axis(along, nesting.axes() - 1);
+  const Type type = nesting.item;
+  if (!type.is_plain() || (nesting.levels > 0 && axis != nesting.axes() - 1))
+    fail(Fault::type,
+         fmt::format("scan combines plain values, which {} does not have along axis {}", nesting.type.text(), axis),
+         "go along the innermost axis, or map the items to plain values");
+  if (nesting.axes() == 1)
+    return scan_list(form, combiner, initial.argument(), items, type).values;
+
+  const Rows rows("scan", items, axis);
+  Call call("scan", rows.items(), {&combiner});
+  call.choose(form);
+  Array values = uninitialized(call.device(), type, {rows.item_count()});
+  call.run_scalar({{"initial", initial.argument()}, {"offsets", rows.offsets()}, {"result", values}},
+                  [&](const Inputs &in, const Value &start, const Value &offsets, const Value &out) {
+                    for_each_row(offsets, [&](const Value &, const Row &row) {
+                      if_(row.size() > 0, [&] { Scanner{in, form, type, out}.run_alone(start, row.first, row.last); });
+                    });
+                  });
+  return rows.with_items(values);
+}
+
+} // namespace
+
+RowBounds algorithms::offsets_of(const Lazy &counts) {
+  static const Function plus = Combine::plus;
+  static const std::int64_t start = 0;
+  const Scanned scanned = scan_list(Form::bounds, plus, start, counts, Scalar::i64);
+  return {scanned.values, scanned.total.leaves().front()};
+}
+
+Array scan(const Function &combiner, const Lazy &items, const Along &axis) {
+  return scan_along(Form::inclusive, combiner, 0, items, axis);
+}
+
+Array exclusive_scan(const Function &combiner, Lazy initial, const Lazy &items, const Along &axis) {
+  return scan_along(Form::exclusive, combiner, weak(std::move(initial)), items, axis);
+}
+
+} // namespace ravel
