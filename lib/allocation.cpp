@@ -1,7 +1,6 @@
 #include "lib/allocation.h"
 
 #include "lib/diagnostics.h"
-#include "lib/presence.h"
 
 #include <fmt/ranges.h>
 
@@ -11,43 +10,6 @@
 namespace ravel {
 namespace detail {
 namespace {
-
-/// The lists of a null still have their places among the rows.
-void count_empty_rows(const LayoutNode &planned, Census &census) {
-  if (planned.absent || !planned.type.node().has_sequence)
-    return;
-  if (is_sequence(planned.type)) {
-    std::vector<std::int64_t> &extents = census[planned.number].extents;
-    extents.insert(extents.end(), planned.type.rank(), 0);
-    return;
-  }
-  for (std::int64_t k = 0; k < (planned.type.rank() > 0 ? planned.type.length() : 1); ++k)
-    for (const LayoutNode &child : planned.children)
-      count_empty_rows(child, census);
-}
-
-void count_rows(const Data &data, const LayoutNode &node, const LayoutNode &planned, const HostCursor &at,
-                Census &census) {
-  if (planned.absent || !node.type.node().has_sequence)
-    return;
-  if (is_option(node.type) && !is_present(data, node, at))
-    return count_empty_rows(planned, census);
-  if (node.type.rank() == 0) {
-    for (std::size_t i = 0; i < node.children.size(); ++i)
-      count_rows(data, node.children[i], planned.children[i], at, census);
-    return;
-  }
-  if (is_sequence(node.type)) {
-    Rows &rows = census[node.number];
-    std::int64_t items = 1;
-    for (int axis = 0; axis < node.type.rank(); ++axis)
-      items = checked_product(items, rows.extents.emplace_back(data.extent(node, at, axis)));
-    rows.items += items;
-  }
-  if (!planned.element().absent && node.element().type.node().has_sequence)
-    data.for_each_element(
-        node, at, [&](const HostCursor &item) { count_rows(data, node.element(), planned.element(), item, census); });
-}
 
 std::int64_t entry_count(const BufferPlan &buffer, const Census &census) {
   return checked_product(buffer.sequence < 0 ? 1 : census[buffer.sequence].items, buffer.per_item);
@@ -105,20 +67,6 @@ std::shared_ptr<void> allocate_objects(const LayoutNode &leaf, std::int64_t coun
 /// Smaller buffers of an array share one allocation. A view of a larger one should not keep the others alive.
 constexpr std::int64_t own_allocation_from = 1 << 20;
 
-void write_counts(const Plan &plan, const Census &census, std::vector<std::int64_t> &slots) {
-  for_each_node(*plan.layout, [&](const LayoutNode &node) {
-    if (node.absent || !is_sequence(node.type))
-      return;
-    if (node.nested) {
-      expect_offsets_reach(node, census[node.number].items);
-      slots[node.item_count.value] = census[node.number].items;
-    } else {
-      for (std::size_t axis = 0; axis < node.extents.size(); ++axis)
-        slots[node.extents[axis].value] = census[node.number].extents[axis];
-    }
-  });
-}
-
 /// Offsets and extents for a GPU are written on the host first, unless all their rows are empty.
 void send_structure(const Plan &plan, const Census &census, const ArrayData &array, MemorySpace &space,
                     Contents contents) {
@@ -154,12 +102,6 @@ Array allocate_shape(Device &device, Type element, const std::vector<std::int64_
 
 } // namespace
 
-Census take_census(const Data &data, const Plan &plan) {
-  Census census(plan.layout->type.node().nodes);
-  count_rows(data, data.layout(), *plan.layout, data.root(), census);
-  return census;
-}
-
 Type array_type(Type element, const std::vector<std::int64_t> &shape) {
   if (std::ranges::any_of(shape, [](std::int64_t extent) { return extent < 0; }))
     fail(Fault::bad_layout, fmt::format("the shape {} has a negative extent", fmt::join(shape, " x ")));
@@ -182,6 +124,20 @@ void expect_offsets_reach(const LayoutNode &sequence, std::int64_t items) {
     throw Error({.fault = Fault::too_large,
                  .reason = fmt::format("has {} items, too many for 32-bit offsets", items),
                  .path = sequence.path});
+}
+
+void write_counts(const Plan &plan, const Census &census, std::vector<std::int64_t> &slots) {
+  for_each_node(*plan.layout, [&](const LayoutNode &node) {
+    if (node.absent || !is_sequence(node.type))
+      return;
+    if (node.nested) {
+      expect_offsets_reach(node, census[node.number].items);
+      slots[node.item_count.value] = census[node.number].items;
+    } else {
+      for (std::size_t axis = 0; axis < node.extents.size(); ++axis)
+        slots[node.extents[axis].value] = census[node.number].extents[axis];
+    }
+  });
 }
 
 void write_structure(const Plan &plan, const Census &census, std::vector<std::int64_t> &slots) {

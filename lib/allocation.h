@@ -18,8 +18,7 @@ struct Rows {
 /// By node number.
 using Census = std::vector<Rows>;
 
-/// The lengths in host `data` of the sequences that `plan` keeps. Both have the same type.
-Census take_census(const Data &data, const Plan &plan);
+
 
 /// A list for one axis, and otherwise an N-d array. It throws for a negative extent.
 Type array_type(Type element, const std::vector<std::int64_t> &shape);
@@ -28,6 +27,9 @@ Type array_type(Type element, const std::vector<std::int64_t> &shape);
 Census census_of_shape(const Plan &plan, const std::vector<std::int64_t> &shape);
 
 std::int64_t buffer_bytes(const BufferPlan &buffer, const Census &census);
+
+/// Fills the slots that hold the outermost extents and the inner sequences' counts of items.
+void write_counts(const Plan &plan, const Census &census, std::vector<std::int64_t> &slots);
 
 /// Writes extents and offsets, once `slots` holds a host address for each buffer.
 void write_structure(const Plan &plan, const Census &census, std::vector<std::int64_t> &slots);

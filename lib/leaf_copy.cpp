@@ -2,155 +2,131 @@
 
 #include "lib/diagnostics.h"
 #include "lib/presence.h"
+#include "lib/row_lengths.h"
 
 #include <fmt/format.h>
+
+#include <algorithm>
 
 namespace ravel::detail {
 namespace {
 
-using Pair = LeafCopy::Pair;
+/// Finding a run costs about as much as moving this many scalars.
+constexpr std::int64_t work_per_run = 16;
 
-bool have_one_form(Type a, Type b) {
-  if (is_sequence(a) || is_sequence(b))
-    return is_sequence(a) && is_sequence(b) && a.rank() == b.rank();
-  if (a.kind() != b.kind())
-    return false;
-  if (a.kind() == Kind::fixed_array)
-    return a.length() == b.length();
-  // Each shared library has its own functions for a standard type, but it is the same type in all of them.
-  if (a.kind() == Kind::opaque)
-    return a == b || (a.node().name == b.node().name && a.node().name.starts_with("std::string"));
-  return a.kind() == Kind::scalar ? a == b : a.fields().size() == b.fields().size();
-}
-
-/// A null has no lists, so making it a value would change lengths.
-bool keeps_presence(const LayoutNode &node) {
-  return is_option(node.type) && (node.type.node().has_sequence || (node.fixed_presence && !node.engage));
-}
-
-Pair pair_up(const LayoutNode &from, const LayoutNode &to, FunctionRef<bool(const LayoutNode &)> wanted) {
-  const auto refuse = [&](Fault fault, std::string reason) {
-    throw Error(
-        {.fault = fault, .reason = std::move(reason), .path = "to" + to.path, .other_path = "from" + from.path});
-  };
-  if (!have_one_form(from.type, to.type))
-    refuse(Fault::type, fmt::format("is {}, but from{} is {}", to.type.text(), from.path, from.type.text()));
-  if (to.type.kind() == Kind::opaque && !to.type.node().object.assign)
-    refuse(Fault::unsupported, fmt::format("is {}, which cannot be copied", to.type.text()));
-  Pair pair{.from = &from, .to = &to, .has_structure = is_sequence(to.type) || keeps_presence(to)};
-  for (std::size_t i = 0; i < to.children.size(); ++i) {
-    const int source = to.type.rank() > 0 ? 0 : from.type.find_field(to.type.fields()[i].name);
-    if (source < 0)
-      throw Error(unknown_field(from.type, to.type.fields()[i].name));
-    const LayoutNode &child = to.children[i];
-    if (child.absent || from.children[source].absent || (child.is_leaf() && !wanted(child)))
-      continue;
-    pair.children.push_back(pair_up(from.children[source], child, wanted));
-    pair.has_structure |= pair.children.back().has_structure;
-  }
-  return pair;
-}
+template <class Bits> Bits reversed(Bits bits) { return __builtin_bswap64(bits) >> (64 - 8 * sizeof bits); }
 
 class Copier {
 public:
-  Copier(const Data &from, const Data &to) : from_(from), to_(to) {}
+  explicit Copier(const Both<Data> &data, bool swap_bytes = false) : from_(data[source]), to_(data[target]), swaps_(swap_bytes) {}
 
-  void copy(const Pair &pair, const Run &source, const Run &target) const {
-    if (pair.to->is_leaf())
-      return copy_leaf(*pair.from, *pair.to, source, target);
-    if (pair.to->type.rank() > 0)
-      return for_each_inner_run(pair, source, target,
+  void copy(const Pair &pair, const Run &given, const Run &placed) {
+    if (pair.nodes[target]->is_leaf())
+      return copy_leaf(*pair.nodes[source], *pair.nodes[target], given, placed);
+    if (pair.nodes[target]->type.rank() > 0)
+      return for_each_inner_run(pair, given, placed,
                                 [&](const Run &a, const Run &b) { copy(pair.children.front(), a, b); });
-    if (guards_payload(pair.to->type) || pair.to->fixed_presence)
-      return copy_options(pair, source, target);
+    if (pair.is_guard())
+      return copy_options(pair, given, placed);
     // In pieces, so that a struct is still in the cache when its next field is copied.
     constexpr std::int64_t piece = 512;
-    for (std::int64_t first = 0; first < source.count; first += piece) {
-      const std::int64_t count = std::min(piece, source.count - first);
+    for (std::int64_t first = 0; first < given.count; first += piece) {
+      const std::int64_t count = std::min(piece, given.count - first);
       for (const Pair &field : pair.children)
-        copy(field, {source[first], source.step, count}, {target[first], target.step, count});
+        copy(field, {given[first], given.step, count}, {placed[first], placed.step, count});
     }
   }
 
-  void match_lengths(const Pair &pair, const Run &source, const Run &target, bool resize) const {
+  void match_lengths(const Pair &pair, const Run &given, const Run &placed, bool resize) const {
     if (!pair.has_structure)
       return;
-    if (is_option(pair.to->type))
-      return match_options(pair, source, target, resize);
-    if (is_sequence(pair.to->type))
-      for (std::int64_t i = 0; i < source.count; ++i)
-        match_row(pair, source[i], target[i], resize);
-    if (pair.to->type.rank() == 0)
+    if (is_option(pair.nodes[target]->type))
+      return match_options(pair, given, placed, resize);
+    if (is_sequence(pair.nodes[target]->type))
+      match_rows(pair, given, placed, resize);
+    if (pair.nodes[target]->type.rank() == 0)
       for (const Pair &field : pair.children)
-        match_lengths(field, source, target, resize);
+        match_lengths(field, given, placed, resize);
     else if (!pair.children.empty() && pair.children.front().has_structure)
-      for_each_inner_run(pair, source, target,
+      for_each_inner_run(pair, given, placed,
                          [&](const Run &a, const Run &b) { match_lengths(pair.children.front(), a, b, resize); });
   }
 
-private:
-  /// One at a time, so that the payload of a null is neither read nor written.
-  void copy_options(const Pair &pair, const Run &source, const Run &target) const {
-    for (std::int64_t i = 0; i < source.count; ++i) {
-      const bool present = pair.from->presence().absent ? is_present(to_, *pair.to, target[i])
-                                                        : is_present(from_, *pair.from, source[i]);
-      for (const Pair &part : pair.children)
-        if (part.to == &pair.to->presence())
-          set_presence(to_, *pair.to, target[i], present);
-        else if (present)
-          copy(part, {source[i], 0, 1}, {target[i], 0, 1});
-    }
-  }
-
-  void match_options(const Pair &pair, const Run &source, const Run &target, bool resize) const {
-    for (std::int64_t i = 0; i < source.count; ++i) {
-      const bool present = is_present(from_, *pair.from, source[i]);
-      if (present != is_present(to_, *pair.to, target[i])) {
-        // A payload with structure of its own has to exist before it can be compared.
-        if (!resize || !pair.to->engage)
-          throw Error({.fault = Fault::unequal_length,
-                       .reason = fmt::format("is {} in row {}, but from{} is {}", present ? "null" : "not null",
-                                             target[i].item, pair.from->path, present ? "not" : "null"),
-                       .advice = "a copy cannot make this option null or not; Array::as makes a container that fits",
-                       .path = "to" + pair.to->path,
-                       .other_path = "from" + pair.from->path});
-        set_presence(to_, *pair.to, target[i], present);
-      }
-      if (present)
-        match_lengths(pair.children.back(), {source[i], 0, 1}, {target[i], 0, 1}, resize);
-    }
-  }
-
-  void match_row(const Pair &pair, const HostCursor &source, const HostCursor &target, bool resize) const {
-    for (int axis = 0; axis < pair.to->type.rank(); ++axis) {
-      const std::int64_t wanted = from_.extent(*pair.from, source, axis);
-      const std::int64_t found = to_.extent(*pair.to, target, axis);
+  void match_row(const Pair &pair, const HostCursor &given, const HostCursor &placed, bool resize) const {
+    for (int axis = 0; axis < pair.nodes[target]->type.rank(); ++axis) {
+      const std::int64_t wanted = from_.extent(*pair.nodes[source], given, axis);
+      const std::int64_t found = to_.extent(*pair.nodes[target], placed, axis);
       if (wanted == found)
         continue;
-      if (!resize || !pair.to->resize)
+      if (!resize || !pair.nodes[target]->resize)
         throw Error({.fault = Fault::unequal_length,
                      .reason = fmt::format("has {}{}, but from{} has {}", counted(found, "item"),
-                                           pair.to->nested ? fmt::format(" in row {}", target.item) : "",
-                                           pair.from->path, wanted),
+                                           pair.nodes[target]->nested ? fmt::format(" in row {}", placed.item) : "",
+                                           pair.nodes[source]->path, wanted),
                      .advice = "a copy changes items, never lengths; Array::as makes a container of the right size",
-                     .path = "to" + pair.to->path,
-                     .other_path = "from" + pair.from->path});
-      pair.to->resize(pointer_at(to_.locate(pair.to->site, target)), wanted);
+                     .path = "to" + pair.nodes[target]->path,
+                     .other_path = "from" + pair.nodes[source]->path});
+      pair.nodes[target]->resize(pointer_at(to_.locate(pair.nodes[target]->site, placed)), wanted);
     }
+  }
+
+  std::int64_t work() const { return work_; }
+
+private:
+  /// One at a time, so that the payload of a null is neither read nor written.
+  void copy_options(const Pair &pair, const Run &given, const Run &placed) {
+    for (std::int64_t i = 0; i < given.count; ++i) {
+      const bool present = pair.nodes[source]->presence().absent ? is_present(to_, *pair.nodes[target], placed[i])
+                                                        : is_present(from_, *pair.nodes[source], given[i]);
+      for (const Pair &part : pair.children)
+        if (part.nodes[target] == &pair.nodes[target]->presence())
+          set_presence(to_, *pair.nodes[target], placed[i], present);
+        else if (present)
+          copy(part, {given[i], 0, 1}, {placed[i], 0, 1});
+    }
+  }
+
+  void match_options(const Pair &pair, const Run &given, const Run &placed, bool resize) const {
+    for (std::int64_t i = 0; i < given.count; ++i) {
+      const bool present = is_present(from_, *pair.nodes[source], given[i]);
+      if (present != is_present(to_, *pair.nodes[target], placed[i])) {
+        // A payload with structure of its own has to exist before it can be compared.
+        if (!resize || !pair.nodes[target]->engage)
+          throw Error({.fault = Fault::unequal_length,
+                       .reason = fmt::format("is {} in row {}, but from{} is {}", present ? "null" : "not null",
+                                             placed[i].item, pair.nodes[source]->path, present ? "not" : "null"),
+                       .advice = "a copy cannot make this option null or not; Array::as makes a container that fits",
+                       .path = "to" + pair.nodes[target]->path,
+                       .other_path = "from" + pair.nodes[source]->path});
+        set_presence(to_, *pair.nodes[target], placed[i], present);
+      }
+      if (present)
+        match_lengths(pair.children.back(), {given[i], 0, 1}, {placed[i], 0, 1}, resize);
+    }
+  }
+
+  void match_rows(const Pair &pair, const Run &given, const Run &placed, bool resize) const {
+    Both<LengthBatch> batches;
+    for (std::int64_t first = 0; first < given.count; first += rows_per_batch)
+      if (pair.type().rank() > 1 ||
+          !std::ranges::equal(read_lengths(from_, *pair.nodes[source], given, first, batches[source]),
+                              read_lengths(to_, *pair.nodes[target], placed, first, batches[target])))
+        for (std::int64_t i = first; i < std::min(first + rows_per_batch, given.count); ++i)
+          match_row(pair, given[i], placed[i], resize);
   }
 
   template <class Visit>
-  void for_each_inner_run(const Pair &pair, const Run &source, const Run &target, const Visit &visit) const {
+  void for_each_inner_run(const Pair &pair, const Run &given, const Run &placed, const Visit &visit) const {
     if (pair.children.empty())
       return;
-    if (pair.to->type.kind() == Kind::fixed_array) {
-      for (std::int64_t k = 0; k < pair.to->type.length(); ++k)
-        visit(element_run(from_, *pair.from, source, k), element_run(to_, *pair.to, target, k));
+    if (pair.nodes[target]->type.kind() == Kind::fixed_array) {
+      for (std::int64_t k = 0; k < pair.nodes[target]->type.length(); ++k)
+        visit(element_run(from_, *pair.nodes[source], given, k), element_run(to_, *pair.nodes[target], placed, k));
       return;
     }
-    for (std::int64_t i = 0; i < source.count; ++i)
-      for (std::int64_t which = 0, runs = from_.run_count(*pair.from, source[i]); which < runs; ++which)
-        visit(from_.run(*pair.from, source[i], which), to_.run(*pair.to, target[i], which));
+    for (std::int64_t i = 0; i < given.count; ++i)
+      for (std::int64_t which = 0, runs = from_.run_count(*pair.nodes[source], given[i]); which < runs; ++which)
+        visit(from_.run(*pair.nodes[source], given[i], which), to_.run(*pair.nodes[target], placed[i], which));
   }
 
   /// Element `k` of each fixed array in a run.
@@ -159,30 +135,38 @@ private:
     return {first, data.element(array, arrays[1], {&k, 1}).item - first.item, arrays.count};
   }
 
-  void copy_leaf(const LayoutNode &from, const LayoutNode &to, const Run &source, const Run &target) const {
+  void copy_leaf(const LayoutNode &from, const LayoutNode &to, const Run &given, const Run &placed) {
+    work_ += work_per_run + given.count;
     if (to.type.kind() == Kind::opaque) {
-      for (std::int64_t i = 0; i < source.count; ++i)
-        to.type.node().object.assign(pointer_at(to_.locate(to.site, target[i])),
-                                     pointer_at(from_.locate(from.site, source[i])));
-    } else if (from.bits || to.bits || from.site.block != 0 || to.site.block != 0) {
-      for (std::int64_t i = 0; i < source.count; ++i)
-        put(to, target[i], from_.scalar_at(from, source[i]));
+      for (std::int64_t i = 0; i < given.count; ++i)
+        to.type.node().object.assign(pointer_at(to_.locate(to.site, placed[i])),
+                                     pointer_at(from_.locate(from.site, given[i])));
+    } else if (from.bits || to.bits) {
+      for (std::int64_t i = 0; i < given.count; ++i)
+        put(to, placed[i], from_.scalar_at(from, given[i]));
+    } else if (from.site.block != 0 || to.site.block != 0) {
+      work_ += 4 * given.count;
+      for (std::int64_t i = 0; i < given.count; ++i)
+        copy_strided(from_.locate(from.site, given[i]), 0, to_.locate(to.site, placed[i]), 0, 1, size_of(to.type.scalar()));
     } else {
-      copy_strided(from_.locate(from.site, source.first), source.step * from.site.stride,
-                   to_.locate(to.site, target.first), target.step * to.site.stride, source.count,
+      copy_strided(from_.locate(from.site, given.first), given.step * from.site.stride,
+                   to_.locate(to.site, placed.first), placed.step * to.site.stride, given.count,
                    size_of(to.type.scalar()));
     }
   }
 
-  static void copy_strided(std::int64_t from, std::int64_t from_step, std::int64_t to, std::int64_t to_step,
-                           std::int64_t count, int size) {
-    if (from_step == size && to_step == size) {
+  void copy_strided(std::int64_t from, std::int64_t from_step, std::int64_t to, std::int64_t to_step,
+                           std::int64_t count, int size) const {
+    if (from_step == size && to_step == size && !swaps_) {
       std::memcpy(pointer_at(to), pointer_at(from), count * size);
       return;
     }
     with_size(size, [&](auto bits) {
-      for (std::int64_t i = 0; i < count; ++i)
-        std::memcpy(pointer_at(to + i * to_step), pointer_at(from + i * from_step), sizeof bits);
+      for (const bool swaps = swaps_; count > 0; --count, from += from_step, to += to_step) {
+        std::memcpy(&bits, pointer_at(from), sizeof bits);
+        bits = swaps ? reversed(bits) : bits;
+        std::memcpy(pointer_at(to), &bits, sizeof bits);
+      }
     });
   }
 
@@ -195,19 +179,24 @@ private:
 
   const Data &from_;
   const Data &to_;
+  bool swaps_;
+  std::int64_t work_ = 0;
 };
 
 } // namespace
 
-LeafCopy::LeafCopy(const LayoutNode &from, const LayoutNode &to, FunctionRef<bool(const LayoutNode &)> wanted)
-    : root_(pair_up(from, to, wanted)) {}
-
-void LeafCopy::match_lengths(const Data &from, const Data &to, bool resize) const {
-  Copier(from, to).match_lengths(root_, {from.root(), 0, 1}, {to.root(), 0, 1}, resize);
+void match_lengths(const Pair &pair, const Both<Data> &data, const ItemBox &box, bool resize) {
+  box.for_each_run([&](const Run &from, const Run &to) { Copier(data).match_lengths(pair, from, to, resize); });
 }
 
-void LeafCopy::run(const Data &from, const Data &to) const {
-  Copier(from, to).copy(root_, {from.root(), 0, 1}, {to.root(), 0, 1});
+void match_extents(const Pair &sequence, const Both<Data> &data, bool resize) {
+  Copier(data).match_row(sequence, data[source].root(), data[target].root(), resize);
+}
+
+std::int64_t copy_by_walking(const Pair &pair, const Both<Data> &data, const ItemBox &box, bool swap_bytes) {
+  Copier copier(data, swap_bytes);
+  box.for_each_run([&](const Run &from, const Run &to) { copier.copy(pair, from, to); });
+  return copier.work();
 }
 
 } // namespace ravel::detail

@@ -1,33 +1,18 @@
 #pragma once
 
-#include "lib/data.h"
+// Copies by walking the layouts, in host memory. It needs no compiling, and it can move every kind of leaf.
 
-#include <ravel/detail/function_ref.h>
+#include "lib/pairing.h"
 
 namespace ravel::detail {
 
-/// Copies between two layouts of matching types, in host memory.
-class LeafCopy {
-public:
-  /// Pairs the nodes, records by field name, and throws if the types do not match. It keeps the leaves of `to`
-  /// that are `wanted` and absent from neither side.
-  LeafCopy(const LayoutNode &from, const LayoutNode &to, FunctionRef<bool(const LayoutNode &)> wanted);
+/// Throws unless every length in the items agrees. With `resize`, it first fits the target's vectors and optionals.
+void match_lengths(const Pair &pair, const Both<Data> &data, const ItemBox &box, bool resize);
 
-  /// Throws unless every length agrees. With `resize`, it first fits the C++ vectors and optionals of `to`.
-  void match_lengths(const Data &from, const Data &to, bool resize) const;
-  /// Needs lengths that agree.
-  void run(const Data &from, const Data &to) const;
+/// The same for the extents of one outermost sequence, and nothing inside it.
+void match_extents(const Pair &sequence, const Both<Data> &data, bool resize);
 
-  struct Pair {
-    const LayoutNode *from;
-    const LayoutNode *to;
-    std::vector<Pair> children{};
-    /// There is a length here or below that must agree, or an option that a copy cannot make null or not.
-    bool has_structure = false;
-  };
-
-private:
-  Pair root_;
-};
+/// Needs lengths that agree. It gives a measure of the work done, in about nanoseconds.
+std::int64_t copy_by_walking(const Pair &pair, const Both<Data> &data, const ItemBox &box, bool swap_bytes);
 
 } // namespace ravel::detail

@@ -1,35 +1,56 @@
 #pragma once
 
-#include "lib/allocation.h"
-#include "lib/diagnostics.h"
+// Reading on the host what may be on a GPU.
+
+#include "lib/pairing.h"
+
+#include <limits>
 
 namespace ravel::detail {
+
+/// Data with downloads in place of the parts of its buffers that some items reach. Items keep their numbers.
+class HostImage {
+public:
+  enum class Content : std::uint8_t {
+    structure, ///< offsets, extents, and whether options are null
+    everything,
+  };
+
+  explicit HostImage(const Data &data) : original_(data) {}
+
+  /// For one side of `box`. It gives up, and returns false, rather than download more than `most_bytes`.
+  bool fetch(const Pair &pair, Side side, const ItemBox &box, Content content,
+             std::int64_t most_bytes = std::numeric_limits<std::int64_t>::max());
+  /// For all of the data.
+  void fetch(Content content);
+
+  Data data() const;
+
+private:
+  class Fetcher;
+
+  Data original_;
+  std::vector<std::int64_t> slots_; ///< empty while nothing has been downloaded
+  std::vector<std::shared_ptr<void>> downloads_;
+};
+
+bool has_gpu_buffers(const Argument &argument);
+
+/// Waits for the launches that write an array, and throws if one has failed.
+void wait_for_writers(const Argument &argument);
+
+/// Throws unless offsets, extents and pointers can be trusted. Paths start at `name`.
+void expect_sound(const Data &data, bool is_on_gpu, const std::string &name);
 
 /// An argument whose leaves the host can read: itself, or a download of it.
 class OnHost {
 public:
-  OnHost(const Argument &argument, const std::string &name) : argument_(argument) {
-    if (const ArrayData *array = argument.array()) {
-      for (const Buffer &buffer : array->buffers)
-        buffer.space->wait();
-      download_ = move_array(*array, host_memory());
-    }
-    throw_all(check_structure(data(), name));
-  }
+  OnHost(const Argument &argument, const std::string &name);
 
-  Data data() const { return download_ ? Data(*download_) : Data(argument_); }
-
-  void upload_changes() const {
-    for (std::size_t slot = 0; download_ && slot < download_->slots.size(); ++slot) {
-      const ArrayData &array = *argument_.array();
-      if (const Buffer &buffer = array.buffers[slot]; buffer.space != &host_memory())
-        buffer.space->upload(array.slots[slot], pointer_at(download_->slots[slot]), buffer.bytes);
-    }
-  }
+  Data data() const { return image_.data(); }
 
 private:
-  const Argument &argument_;
-  std::optional<ArrayData> download_;
+  HostImage image_;
 };
 
 } // namespace ravel::detail

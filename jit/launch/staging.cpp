@@ -1,6 +1,7 @@
 #include "jit/launch/staging.h"
 
-#include "lib/leaf_copy.h"
+#include "jit/transfer/transfer.h"
+#include "lib/on_host.h"
 
 #include <algorithm>
 
@@ -30,10 +31,7 @@ bool may_alias_staged(const Usage &usage, int argument, std::span<const Argument
 
 } // namespace
 
-bool is_device_array(const Argument &argument) {
-  const ArrayData *array = argument.array();
-  return array && std::ranges::count(array->buffers, &host_memory(), &Buffer::space) != std::ssize(array->buffers);
-}
+bool is_device_array(const Argument &argument) { return has_gpu_buffers(argument); }
 
 StagingPlans plan_staging(const Usage &usage, std::span<const Argument> arguments, Target target) {
   const int count = static_cast<int>(arguments.size());
@@ -66,12 +64,12 @@ Staging::Staging(const StagingPlans &plans, const LaunchAnalysis &analysis, std:
   for (int i = 0; i < std::ssize(plans); ++i) {
     if (!plans[i])
       continue;
-    write_structure(*plans[i], copies_[i].census, copies_[i].host_slots);
-    const auto goes_up = [&](const LayoutNode &leaf) { return traffic_of(path_of(i, leaf.number)) != Traffic::down; };
-    LeafCopy(arguments[i].layout(), *plans[i]->layout, goes_up).run(arguments[i], on_host(i));
+    const auto goes_up = [&](const Pair &pair) { return traffic_of({i, pair.nodes[source]}) != Traffic::down; };
+    if (const Pair *leaves = select(pair_up(arguments[i].layout(), *plans[i]->layout), goes_up))
+      fill_all({{arguments[i], Data(copies_[i])}, {&host_memory(), &filled_space()}}, *leaves);
   }
-  if (device_block_ != host_block_)
-    space.upload(address_of(device_block_.get()), host_block_.get(), ends_[static_cast<int>(Traffic::both)]);
+  if (image_)
+    space.upload(address_of(block_.get()), image_.get(), ends_[static_cast<int>(Traffic::both)]);
 }
 
 void Staging::classify_leaves(const LaunchAnalysis &analysis, std::span<const std::int64_t> inputs) {
@@ -96,51 +94,57 @@ void Staging::allocate() {
     for (int i = 0; i < count; ++i)
       if (plans_[i])
         for (const BufferPlan &buffer : plans_[i]->buffers)
-          visit(copies_[i], buffer, path_of(i, buffer.node));
+          visit(i, buffer, path_of(i, buffer.node));
   };
+  std::vector<Census> censuses(count);
   for (int i = 0; i < count; ++i)
-    if (plans_[i]) {
-      copies_[i].census = take_census(arguments_[i], *plans_[i]);
-      copies_[i].host_slots.resize(plans_[i]->slot_count);
+    if (const std::optional<Plan> &plan = plans_[i]) {
+      censuses[i] = count_all(pair_up(arguments_[i].layout(), *plan->layout), arguments_[i]);
+      copies_[i] = {plan->layout, std::vector<std::int64_t>(plan->slot_count), std::vector<Buffer>(plan->slot_count)};
+      write_counts(*plan, censuses[i], copies_[i].slots);
     }
 
-  std::map<std::pair<const Copy *, int>, std::int64_t> offsets;
+  std::map<std::pair<int, int>, std::int64_t> offsets;
   std::int64_t size = 0;
   for (const Traffic traffic : {Traffic::up, Traffic::both, Traffic::down}) {
-    for_each_buffer([&](const Copy &copy, const BufferPlan &buffer, const Path &node) {
+    for_each_buffer([&](int argument, const BufferPlan &buffer, const Path &node) {
       if (owner_of(node) == node && traffic_of(node) == traffic)
-        offsets[{&copy, buffer.slot}] =
-            std::exchange(size, size + round_up(buffer_bytes(buffer, copy.census), buffer_alignment));
+        offsets[{argument, buffer.slot}] =
+            std::exchange(size, size + round_up(buffer_bytes(buffer, censuses[argument]), buffer_alignment));
     });
     ends_[static_cast<int>(traffic)] = size;
   }
-  host_block_ = host_memory().allocate(size);
-  device_block_ = &space_ == &host_memory() ? host_block_ : space_.allocate(size);
+  block_ = space_.allocate(size);
+  if (&space_ != &host_memory() && size <= static_cast<std::int64_t>(largest_piece))
+    image_ = host_memory().allocate(size);
 
-  for_each_buffer([&](Copy &copy, const BufferPlan &buffer, const Path &node) {
+  for_each_buffer([&](int argument, const BufferPlan &buffer, const Path &node) {
     const Path owner = owner_of(node);
     const int slot =
         owner == node ? buffer.slot : find_node(*plans_[owner.argument]->layout, owner.node->number).site.slot;
-    copy.host_slots[buffer.slot] = address_of(host_block_.get()) + offsets.at({&copies_[owner.argument], slot});
+    copies_[argument].slots[buffer.slot] = address_of((image_ ? image_ : block_).get()) + offsets.at({owner.argument, slot});
+    copies_[argument].buffers[buffer.slot].space = &filled_space().home();
   });
 }
 
 Data Staging::on_device(int argument) {
-  Copy &copy = copies_[argument];
-  copy.device_slots = copy.host_slots;
+  if (!image_)
+    return Data(copies_[argument]);
+  std::vector<std::int64_t> &slots = device_slots_.emplace_back(copies_[argument].slots);
   for (const BufferPlan &buffer : plans_[argument]->buffers)
-    copy.device_slots[buffer.slot] += address_of(device_block_.get()) - address_of(host_block_.get());
-  return {*plans_[argument]->layout, nullptr, copy.device_slots.data()};
+    slots[buffer.slot] += address_of(block_.get()) - address_of(image_.get());
+  return {*plans_[argument]->layout, nullptr, slots.data()};
 }
 
 void Staging::write_back() const {
-  if (const std::int64_t first = ends_[static_cast<int>(Traffic::up)]; device_block_ != host_block_)
-    space_.download(static_cast<char *>(host_block_.get()) + first, address_of(device_block_.get()) + first,
-                    ends_.back() - first);
+  if (const std::int64_t first = ends_[static_cast<int>(Traffic::up)]; image_)
+    space_.download(static_cast<char *>(image_.get()) + first, address_of(block_.get()) + first, ends_.back() - first);
   for (int i = 0; i < std::ssize(plans_); ++i) {
-    const auto comes_down = [&](const LayoutNode &leaf) { return usage_.leaves.at({i, &leaf}).written; };
-    if (plans_[i])
-      LeafCopy(*plans_[i]->layout, arguments_[i].layout(), comes_down).run(on_host(i), arguments_[i]);
+    if (!plans_[i])
+      continue;
+    const auto comes_down = [&](const Pair &pair) { return pair.is_leaf() && usage_.leaves.at({i, pair.nodes[target]}).written; };
+    if (const Pair *leaves = select(pair_up(*plans_[i]->layout, arguments_[i].layout()), comes_down))
+      move_all({{Data(copies_[i]), arguments_[i]}, {&filled_space(), &host_memory()}}, *leaves);
   }
 }
 
@@ -156,10 +160,6 @@ Path Staging::path_of(int argument, int number) const {
 Staging::Traffic Staging::traffic_of(const Path &node) const {
   const auto found = traffic_.find(owner_of(node));
   return found == traffic_.end() ? Traffic::up : found->second;
-}
-
-Data Staging::on_host(int argument) const {
-  return {*plans_[argument]->layout, nullptr, copies_[argument].host_slots.data()};
 }
 
 } // namespace ravel::jit

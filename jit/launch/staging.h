@@ -19,7 +19,8 @@ StagingPlans plan_staging(const Usage &usage, std::span<const Argument> argument
 /// Whether any of an argument's buffers is on a GPU.
 bool is_device_array(const Argument &argument);
 
-/// The staged copies of one launch. They share one block, so that each direction is one transfer.
+/// The staged copies of one launch. They share one block. A small block for a GPU has an image on the host, so
+/// that each direction is one transfer, and a large one is filled and emptied in parcels.
 class Staging {
 public:
   /// In the order of the block, so that what goes up and what comes down are each contiguous.
@@ -45,11 +46,7 @@ public:
   }
 
 private:
-  struct Copy {
-    Census census;
-    std::vector<std::int64_t> host_slots;
-    std::vector<std::int64_t> device_slots;
-  };
+  
 
   Staging(const StagingPlans &plans, const Usage &usage, std::span<const Data> arguments,
           const std::map<Path, Path> &same_as)
@@ -60,17 +57,18 @@ private:
   Path owner_of(const Path &leaf) const;
   Path path_of(int argument, int number) const;
   Traffic traffic_of(const Path &node) const;
-  Data on_host(int argument) const;
+  MemorySpace &filled_space() const { return image_ ? host_memory() : space_; }
 
   const StagingPlans &plans_;
   const Usage &usage_;
   std::span<const Data> arguments_;
   const std::map<Path, Path> &same_as_;
   MemorySpace &space_;
-  std::vector<Copy> copies_;
+  std::vector<ArrayData> copies_; ///< in the image if there is one, and otherwise in the block
+  std::vector<std::vector<std::int64_t>> device_slots_;
   std::map<Path, Traffic> traffic_; ///< of leaves that own their column; offsets only go up
-  std::shared_ptr<void> host_block_;
-  std::shared_ptr<void> device_block_;
+  std::shared_ptr<void> block_;
+  std::shared_ptr<void> image_;
   std::array<std::int64_t, 3> ends_{}; ///< of each kind of traffic in the block
 };
 
