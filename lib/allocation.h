@@ -18,8 +18,6 @@ struct Rows {
 /// By node number.
 using Census = std::vector<Rows>;
 
-
-
 /// A list for one axis, and otherwise an N-d array. It throws for a negative extent.
 Type array_type(Type element, const std::vector<std::int64_t> &shape);
 

@@ -18,7 +18,8 @@ template <class Bits> Bits reversed(Bits bits) { return __builtin_bswap64(bits) 
 
 class Copier {
 public:
-  explicit Copier(const Both<Data> &data, bool swap_bytes = false) : from_(data[source]), to_(data[target]), swaps_(swap_bytes) {}
+  explicit Copier(const Both<Data> &data, bool swap_bytes = false)
+      : from_(data[source]), to_(data[target]), swaps_(swap_bytes) {}
 
   void copy(const Pair &pair, const Run &given, const Run &placed) {
     if (pair.nodes[target]->is_leaf())
@@ -77,7 +78,7 @@ private:
   void copy_options(const Pair &pair, const Run &given, const Run &placed) {
     for (std::int64_t i = 0; i < given.count; ++i) {
       const bool present = pair.nodes[source]->presence().absent ? is_present(to_, *pair.nodes[target], placed[i])
-                                                        : is_present(from_, *pair.nodes[source], given[i]);
+                                                                 : is_present(from_, *pair.nodes[source], given[i]);
       for (const Pair &part : pair.children)
         if (part.nodes[target] == &pair.nodes[target]->presence())
           set_presence(to_, *pair.nodes[target], placed[i], present);
@@ -147,7 +148,8 @@ private:
     } else if (from.site.block != 0 || to.site.block != 0) {
       work_ += 4 * given.count;
       for (std::int64_t i = 0; i < given.count; ++i)
-        copy_strided(from_.locate(from.site, given[i]), 0, to_.locate(to.site, placed[i]), 0, 1, size_of(to.type.scalar()));
+        copy_strided(from_.locate(from.site, given[i]), 0, to_.locate(to.site, placed[i]), 0, 1,
+                     size_of(to.type.scalar()));
     } else {
       copy_strided(from_.locate(from.site, given.first), given.step * from.site.stride,
                    to_.locate(to.site, placed.first), placed.step * to.site.stride, given.count,
@@ -156,7 +158,7 @@ private:
   }
 
   void copy_strided(std::int64_t from, std::int64_t from_step, std::int64_t to, std::int64_t to_step,
-                           std::int64_t count, int size) const {
+                    std::int64_t count, int size) const {
     if (from_step == size && to_step == size && !swaps_) {
       std::memcpy(pointer_at(to), pointer_at(from), count * size);
       return;

@@ -22,7 +22,8 @@ std::vector<std::int64_t> slots_of(const Data &data) {
 }
 
 bool has_borrowed_rows(const LayoutNode &node) {
-  return (is_sequence(node.type) && node.nested && !node.owns_items) || std::ranges::any_of(node.children, has_borrowed_rows);
+  return (is_sequence(node.type) && node.nested && !node.owns_items) ||
+         std::ranges::any_of(node.children, has_borrowed_rows);
 }
 
 } // namespace
@@ -66,7 +67,8 @@ private:
   void need(Needs &needs, const Site &site, const Stretch &entries, std::int64_t bytes) const {
     if (MemorySpace &space = data_.space_of(site); &space != &host_memory() && !entries.empty())
       needs.try_emplace(site.slot, Need{&space, {}})
-          .first->second.bytes.include({data_.locate(site, {0, entries.begin, 0}), data_.locate(site, {0, entries.end - 1, 0}) + bytes});
+          .first->second.bytes.include(
+              {data_.locate(site, {0, entries.begin, 0}), data_.locate(site, {0, entries.end - 1, 0}) + bytes});
   }
 
   bool fetch_rows(const LayoutNode &node, const Stretch &rows) {
@@ -122,7 +124,8 @@ bool HostImage::fetch(const Pair &pair, Side side, const ItemBox &box, Content c
 }
 
 void HostImage::fetch(Content content) {
-  fetch(pair_up(original_.layout(), original_.layout()), source, ItemBox({original_.root(), original_.root()}), content);
+  fetch(pair_up(original_.layout(), original_.layout()), source, ItemBox({original_.root(), original_.root()}),
+        content);
 }
 
 Data HostImage::data() const {
@@ -131,7 +134,9 @@ Data HostImage::data() const {
 
 bool has_gpu_buffers(const Argument &argument) {
   const ArrayData *array = argument.array();
-  return array && std::ranges::any_of(array->buffers, [&, host = &host_memory()](const Buffer &buffer) { return buffer.space != host; });
+  return array && std::ranges::any_of(array->buffers, [&, host = &host_memory()](const Buffer &buffer) {
+           return buffer.space != host;
+         });
 }
 
 void wait_for_writers(const Argument &argument) {

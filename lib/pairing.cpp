@@ -31,8 +31,8 @@ bool keeps_presence(const LayoutNode &node) {
 Pair joined(const Both<const LayoutNode *> &nodes, std::vector<Pair> children) {
   Pair pair{nodes, std::move(children)};
   pair.has_sequence = is_sequence(pair.type()) || std::ranges::any_of(pair.children, &Pair::has_sequence);
-  pair.has_structure = pair.has_sequence || keeps_presence(*nodes[target]) ||
-                       std::ranges::any_of(pair.children, &Pair::has_structure);
+  pair.has_structure =
+      pair.has_sequence || keeps_presence(*nodes[target]) || std::ranges::any_of(pair.children, &Pair::has_structure);
   return pair;
 }
 
@@ -164,7 +164,8 @@ void ItemBox::simplify() {
     const Axis axis = storage[i];
     if (axis.extent == 1)
       continue;
-    if (kept > 0 && storage[kept - 1].step == Both<std::int64_t>{axis.extent * axis.step[source], axis.extent * axis.step[target]})
+    if (kept > 0 &&
+        storage[kept - 1].step == Both<std::int64_t>{axis.extent * axis.step[source], axis.extent * axis.step[target]})
       storage[kept - 1] = {storage[kept - 1].extent * axis.extent, axis.step};
     else
       storage[kept++] = axis;

@@ -78,7 +78,9 @@ struct ItemBox {
   }
   /// The items of one instance of a sequence. The extents are those of `side`, and the other side is row-major from 0.
   ItemBox(const Data &data, const LayoutNode &sequence, const HostCursor &at, Side side);
-  ItemBox(const ItemBox &box) : first(box.first), rank(box.rank) { std::copy_n(box.storage.begin(), rank, storage.begin()); }
+  ItemBox(const ItemBox &box) : first(box.first), rank(box.rank) {
+    std::copy_n(box.storage.begin(), rank, storage.begin());
+  }
   ItemBox &operator=(const ItemBox &) = delete;
 
   std::span<Axis> axes() { return std::span(storage).first(rank); }

@@ -46,7 +46,8 @@ void for_each_row(const Pair &pair, Side side, const Data &data, const Run &item
 
 void for_each_row(const Pair &pair, Side side, const Data &data, const ItemBox &box, VisitRows visit) {
   if (pair.has_sequence)
-    box.for_each_run([&](const Run &from, const Run &to) { for_each_row(pair, side, data, side == source ? from : to, visit); });
+    box.for_each_run(
+        [&](const Run &from, const Run &to) { for_each_row(pair, side, data, side == source ? from : to, visit); });
 }
 
 class RowWriter {
@@ -97,7 +98,8 @@ private:
     std::int64_t item = 0;
   };
 
-  template <class Offset> void write_ends(const LayoutNode &given, const LayoutNode &made, const Run &rows, Next &next) const {
+  template <class Offset>
+  void write_ends(const LayoutNode &given, const LayoutNode &made, const Run &rows, Next &next) const {
     auto *end = static_cast<Offset *>(pointer_at(made_.locate(made.end.site, {0, next.row, 0})));
     std::int64_t item = next.item;
     LengthBatch batch;
@@ -130,7 +132,8 @@ std::span<std::int64_t> read_lengths(const Data &data, const LayoutNode &sequenc
       for (std::int64_t &length : lengths)
         length /= odd;
   } else if (sequence.form == Extents::end_offset && sequence.start.site.block == 0) {
-    const auto read = sequence.start.type == Scalar::i32 ? read_differences<std::int32_t> : read_differences<std::int64_t>;
+    const auto read =
+        sequence.start.type == Scalar::i32 ? read_differences<std::int32_t> : read_differences<std::int64_t>;
     read(data, sequence.start, sequence.end, part, 0, lengths);
   } else {
     for (std::int64_t row = 0; row < part.count; ++row) {
@@ -156,7 +159,8 @@ void for_each_own_row(const Pair &pair, Side side, const Data &data, const Run &
   const Pair &inner = pair.children.back();
   for (std::int64_t i = 0; i < items.count; ++i)
     if (!is_option(node.type))
-      data.for_each_element(node, items[i], [&](const HostCursor &at) { for_each_own_row(inner, side, data, {at, 0, 1}, visit); });
+      data.for_each_element(node, items[i],
+                            [&](const HostCursor &at) { for_each_own_row(inner, side, data, {at, 0, 1}, visit); });
     else if (is_present(data, node, items[i]))
       for_each_own_row(inner, side, data, {items[i], 0, 1}, visit);
     else

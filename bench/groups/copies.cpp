@@ -43,14 +43,16 @@ Contender memcpy_of(std::int64_t bytes, int threads) {
   const Array to = buffer();
   if (threads > 1 && bytes > 1 << 20)
     return {"memcpy", Role::limit, run};
-  return {"memcpy", Role::limit, [from, to, given = from.as_span<std::uint8_t>(), placed = to.as_pointer<std::uint8_t>()] {
+  return {"memcpy", Role::limit,
+          [from, to, given = from.as_span<std::uint8_t>(), placed = to.as_pointer<std::uint8_t>()] {
             std::memcpy(placed, given.data(), given.size());
           }};
 }
 
 void measure_relayout(Bench &bench, bool is_mixed, int source, int target, Size size) {
   const std::array names{"aos", "soa", "aosoa"};
-  const std::string name = std::string(is_mixed ? "mixed-" : "") + names[source] + "-to-" + names[target] + "-" + size.name;
+  const std::string name =
+      std::string(is_mixed ? "mixed-" : "") + names[source] + "-to-" + names[target] + "-" + size.name;
   if (!bench.wants(name))
     return;
   const std::int64_t count = bench.settings.quick ? std::min<std::int64_t>(size.items, 1024) : size.items;
@@ -71,22 +73,27 @@ void measure_relayout(Bench &bench, bool is_mixed, int source, int target, Size 
   const Array to = ravel::zeros(ravel::cpu(), from.type().element(), {count}, layouts[target]);
   std::vector<double> numbers(count);
   fill_with_numbers(std::span(numbers));
-  const PythonArguments arguments(bench.settings, {{"count", count}, {"is_mixed", is_mixed}, {"source", source}, {"target", target}});
+  const PythonArguments arguments(bench.settings,
+                                  {{"count", count}, {"is_mixed", is_mixed}, {"source", source}, {"target", target}});
   for (const int threads : bench.settings.threads) {
     const auto check = [&] {
       // Like the peers' start-up, compiling is not timed.
       ravel::copy(from, to, {.threads = threads, .compile = ravel::Compile::always});
       return std::ranges::all_of(to.leaves(), [&](const ravel::Column &leaf) {
         const auto holds = [&]<class T>(T) {
-          return leaf.values.type().element() == ravel::type_of<T>() && std::ranges::equal(leaf.values.as<std::vector<T>>(), numbers);
+          return leaf.values.type().element() == ravel::type_of<T>() &&
+                 std::ranges::equal(leaf.values.as<std::vector<T>>(), numbers);
         };
         return holds(0.0) || holds(0.0f) || holds(0);
       });
     };
-    bench.measure({name, static_cast<double>(count), threads,
-                   {{"Ravel", Role::ours, [&] { ravel::copy(from, to, {.threads = threads}); }, check},
-                    python_contender(bench.settings, {"NumPy", "copies", "relayout"}, arguments, ends_like<double>(numbers)),
-                    memcpy_of(bytes, threads)}});
+    bench.measure(
+        {name,
+         static_cast<double>(count),
+         threads,
+         {{"Ravel", Role::ours, [&] { ravel::copy(from, to, {.threads = threads}); }, check},
+          python_contender(bench.settings, {"NumPy", "copies", "relayout"}, arguments, ends_like<double>(numbers)),
+          memcpy_of(bytes, threads)}});
   }
 }
 
@@ -123,10 +130,14 @@ template <class T> void measure_box(Bench &bench, BoxCase work) {
     expected[transposes ? reversed : i] = static_cast<T>(read % 127);
   }
   const ravel::Patch from{given.as_pointer<const T>(), box, held};
-  const ravel::Patch to{placed.as_pointer<T>(), box, {}, work.order, work.swaps ? std::endian::big : std::endian::little};
+  const ravel::Patch to{
+      placed.as_pointer<T>(), box, {}, work.order, work.swaps ? std::endian::big : std::endian::little};
   const int size = sizeof(T);
-  const PythonArguments arguments(bench.settings, {{"counts", work.counts}, {"size", size}, {"ghosts", work.ghosts},
-                                                   {"transposes", transposes}, {"swaps", work.swaps}});
+  const PythonArguments arguments(bench.settings, {{"counts", work.counts},
+                                                   {"size", size},
+                                                   {"ghosts", work.ghosts},
+                                                   {"transposes", transposes},
+                                                   {"swaps", work.swaps}});
   for (const int threads : bench.settings.threads) {
     const auto check = [&] {
       ravel::copy_box(from, to, {.threads = threads, .compile = ravel::Compile::always});
@@ -136,7 +147,9 @@ template <class T> void measure_box(Bench &bench, BoxCase work) {
         return value;
       });
     };
-    bench.measure({work.name, static_cast<double>(placed.count()), threads,
+    bench.measure({work.name,
+                   static_cast<double>(placed.count()),
+                   threads,
                    {{"Ravel", Role::ours, [&] { ravel::copy_box(from, to, {.threads = threads}); }, check},
                     python_contender(bench.settings, {"NumPy", "copies", "box"}, arguments, ends_like<T>(expected)),
                     memcpy_of(placed.count() * size, threads)}});
@@ -167,8 +180,11 @@ void measure_packing(Bench &bench, const std::string &name, std::int64_t count, 
   };
   for (const int threads : bench.settings.threads) {
     const auto pack = [&, device = bench.settings.cpu(threads)] { return ravel::to(device, rows); };
-    bench.measure({name, static_cast<double>(rows.size()), threads,
-                   {{"Ravel", Role::ours, pack, [&] { return holds_rows(pack()); }}, {"plain loop", Role::peer, loop, check_loop}}});
+    bench.measure({name,
+                   static_cast<double>(rows.size()),
+                   threads,
+                   {{"Ravel", Role::ours, pack, [&] { return holds_rows(pack()); }},
+                    {"plain loop", Role::peer, loop, check_loop}}});
   }
 }
 

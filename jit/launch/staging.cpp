@@ -122,7 +122,8 @@ void Staging::allocate() {
     const Path owner = owner_of(node);
     const int slot =
         owner == node ? buffer.slot : find_node(*plans_[owner.argument]->layout, owner.node->number).site.slot;
-    copies_[argument].slots[buffer.slot] = address_of((image_ ? image_ : block_).get()) + offsets.at({owner.argument, slot});
+    copies_[argument].slots[buffer.slot] =
+        address_of((image_ ? image_ : block_).get()) + offsets.at({owner.argument, slot});
     copies_[argument].buffers[buffer.slot].space = &filled_space().home();
   });
 }
@@ -142,7 +143,9 @@ void Staging::write_back() const {
   for (int i = 0; i < std::ssize(plans_); ++i) {
     if (!plans_[i])
       continue;
-    const auto comes_down = [&](const Pair &pair) { return pair.is_leaf() && usage_.leaves.at({i, pair.nodes[target]}).written; };
+    const auto comes_down = [&](const Pair &pair) {
+      return pair.is_leaf() && usage_.leaves.at({i, pair.nodes[target]}).written;
+    };
     if (const Pair *leaves = select(pair_up(*plans_[i]->layout, arguments_[i].layout()), comes_down))
       move_all({{Data(copies_[i]), arguments_[i]}, {&filled_space(), &host_memory()}}, *leaves);
   }

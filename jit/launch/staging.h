@@ -46,8 +46,6 @@ public:
   }
 
 private:
-  
-
   Staging(const StagingPlans &plans, const Usage &usage, std::span<const Data> arguments,
           const std::map<Path, Path> &same_as)
       : plans_(plans), usage_(usage), arguments_(arguments), same_as_(same_as), space_(host_memory()) {}

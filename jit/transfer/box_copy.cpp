@@ -34,7 +34,8 @@ void expect_box(const Box &box, const char *name, const char *what, std::size_t 
   for (std::size_t axis = 0; axis < rank; ++axis)
     if (box.count[axis] < 0 || Wide{box.start[axis]} + box.count[axis] > INT64_MAX)
       refuse(Fault::bad_layout, name,
-             fmt::format("has {} with the start {} and the count {} on axis {}", what, box.start[axis], box.count[axis], axis),
+             fmt::format("has {} with the start {} and the count {} on axis {}", what, box.start[axis], box.count[axis],
+                         axis),
              "a count is not negative, and a box ends below 2^63");
 }
 
@@ -74,10 +75,11 @@ public:
     expect_box(held_, name, "an allocation", rank);
     for (std::size_t axis = 0; axis < rank && !is_empty(patch.box); ++axis) {
       const std::int64_t end = patch.box.start[axis] + patch.box.count[axis];
-      if (const std::int64_t held_end = held_.start[axis] + held_.count[axis]; patch.box.start[axis] < held_.start[axis] || end > held_end)
+      if (const std::int64_t held_end = held_.start[axis] + held_.count[axis];
+          patch.box.start[axis] < held_.start[axis] || end > held_end)
         refuse(Fault::out_of_range, name,
-               fmt::format("has the box {}..{} on axis {}, which is not inside its allocation {}..{}", patch.box.start[axis], end, axis,
-                           held_.start[axis], held_end),
+               fmt::format("has the box {}..{} on axis {}, which is not inside its allocation {}..{}",
+                           patch.box.start[axis], end, axis, held_.start[axis], held_end),
                "both are in global coordinates");
     }
     count_ = is_empty(held_) ? 0 : 1;
@@ -140,8 +142,9 @@ private:
     }
     if (!fits)
       refuse(Fault::unequal_length, name_,
-             fmt::format("has the shape {}, but its {} has the counts {}", fmt::join(data.shape(*layout_, data.root()), " x "),
-                         patch_.allocation ? "allocation" : "box", fmt::join(held_.count, " x ")),
+             fmt::format("has the shape {}, but its {} has the counts {}",
+                         fmt::join(data.shape(*layout_, data.root()), " x "), patch_.allocation ? "allocation" : "box",
+                         fmt::join(held_.count, " x ")),
              "a list has an item for each element, and an N-d array has the slowest axis first");
     if (rank == 1)
       for (std::int64_t &stride : strides_)
@@ -163,7 +166,8 @@ private:
       }
     }
     if (is_on_gpu && !layout_->element().type.is_plain())
-      refuse(Fault::memory_space, name_, fmt::format("points to {} on a GPU, which holds more than plain data", layout_->element().type.text()),
+      refuse(Fault::memory_space, name_,
+             fmt::format("points to {} on a GPU, which holds more than plain data", layout_->element().type.text()),
              "keep it in an Array");
     if (is_on_gpu)
       expect_aligned(array);
@@ -192,7 +196,8 @@ bool copy_box(const Patch &from, const Patch &to, const CopyOptions &options) {
   counts.reserve(rank);
   for (std::size_t axis = 0; axis < rank; ++axis) {
     start[axis] = std::max(from.box.start[axis], to.box.start[axis]);
-    const std::int64_t end = std::min(from.box.start[axis] + from.box.count[axis], to.box.start[axis] + to.box.count[axis]);
+    const std::int64_t end =
+        std::min(from.box.start[axis] + from.box.count[axis], to.box.start[axis] + to.box.count[axis]);
     if (end <= start[axis])
       return false;
     if (end - start[axis] > 1) {

@@ -14,7 +14,8 @@ constexpr std::int64_t bytes_worth_threads = 1 << 20;
 constexpr std::int64_t shortest_row = 64;
 
 /// Calls `run(first, last)` for one share of [0, count) on each thread. Long shares let memcpy bypass the cache.
-template <class Work> void share_out(const CopyOptions &options, std::int64_t bytes, std::int64_t count, const Work &work) {
+template <class Work>
+void share_out(const CopyOptions &options, std::int64_t bytes, std::int64_t count, const Work &work) {
   const int threads = bytes < bytes_worth_threads ? 1 : available_threads(options.threads);
   if (threads == 1)
     return work(0, count);
@@ -80,8 +81,8 @@ template <class T> void transpose_tile(Matrix from, Matrix to, std::int64_t rows
   for (std::int64_t top = 0; top < rows; top += n)
     for (std::int64_t left = 0, row = std::min(top, rows - n); left < columns; left += n) {
       const std::int64_t column = std::min(left, columns - n);
-      transpose_square<T>({address_of(from.at<T>(column, row)), from.pitch}, {address_of(to.at<T>(row, column)), to.pitch},
-                          std::make_index_sequence<lanes<T>>());
+      transpose_square<T>({address_of(from.at<T>(column, row)), from.pitch},
+                          {address_of(to.at<T>(row, column)), to.pitch}, std::make_index_sequence<lanes<T>>());
     }
 }
 
@@ -130,12 +131,13 @@ bool copy_columns(const Transfer &transfer, std::span<const Route::Column> colum
 
   if (has_whole_rows && all_sizes([&](std::int64_t size) { return last.extent * size >= shortest_row; })) {
     for (const Route::Column &column : columns)
-      share_out(transfer.options, box.count() * column[source].stride, box.run_count(), [&](std::int64_t first, std::int64_t end) {
-        box.for_each_run(first, end, [&](const Run &from, const Run &to) {
-          std::memcpy(pointer_at(address(column, target, to.first)), pointer_at(address(column, source, from.first)),
-                      last.extent * column[source].stride);
-        });
-      });
+      share_out(transfer.options, box.count() * column[source].stride, box.run_count(),
+                [&](std::int64_t first, std::int64_t end) {
+                  box.for_each_run(first, end, [&](const Run &from, const Run &to) {
+                    std::memcpy(pointer_at(address(column, target, to.first)),
+                                pointer_at(address(column, source, from.first)), last.extent * column[source].stride);
+                  });
+                });
     return true;
   }
   const std::optional<int> crossed = crossed_axis(box);

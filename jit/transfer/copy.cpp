@@ -76,7 +76,9 @@ public:
       return;
     for_each_box(root, data(), [&](const Pair &pair, const ItemBox &box) {
       if (pair.has_structure)
-        with_structure(pair, box, [&](const Transfer &readable, const ItemBox &part) { match_lengths(pair, readable.data, part, resize); });
+        with_structure(pair, box, [&](const Transfer &readable, const ItemBox &part) {
+          match_lengths(pair, readable.data, part, resize);
+        });
     });
   }
 
@@ -98,7 +100,8 @@ public:
         move_all(transfer, leaves);
       else
         for_each_box(leaves, data(), [&](const Pair &pair, const ItemBox &box) {
-          with_structure(pair, box, [&](const Transfer &readable, const ItemBox &part) { move_items(readable, pair, part); });
+          with_structure(pair, box,
+                         [&](const Transfer &readable, const ItemBox &part) { move_items(readable, pair, part); });
         });
     }
   }
@@ -109,7 +112,8 @@ private:
   }
 
   /// Visits parts of the box, with data whose lengths and nulls the host can read.
-  void with_structure(const Pair &pair, const ItemBox &box, FunctionRef<void(const Transfer &, const ItemBox &)> visit) const {
+  void with_structure(const Pair &pair, const ItemBox &box,
+                      FunctionRef<void(const Transfer &, const ItemBox &)> visit) const {
     if (!uses_gpu_)
       return visit(on_host_, box);
     for_each_part(box, items_per_image, [&](const ItemBox &part) {
@@ -145,14 +149,16 @@ void prepare_source(const Argument &from, MemorySpace &destination) {
 
 using Wanted = FunctionRef<bool(const LayoutNode &)>;
 
-void copy_data(const Argument &from, const Argument &to, const Wanted *wanted, bool resize, const CopyOptions &options, bool swap_bytes) {
+void copy_data(const Argument &from, const Argument &to, const Wanted *wanted, bool resize, const CopyOptions &options,
+               bool swap_bytes) {
   if (to.is_read_only())
     throw Error({.fault = Fault::read_only, .reason = "is const", .path = "to"});
   if (options.threads < 0)
     fail(Fault::no_device, fmt::format("a copy cannot have {} threads", options.threads), "0 means all of them");
   const auto pair_with = [&](const LayoutNode &given) {
     const Pair &all = pair_up(given, to.layout_tree());
-    return wanted ? select(all, [&](const Pair &part) { return part.is_leaf() && (*wanted)(*part.nodes[target]); }) : &all;
+    return wanted ? select(all, [&](const Pair &part) { return part.is_leaf() && (*wanted)(*part.nodes[target]); })
+                  : &all;
   };
   const Pair *pair = pair_with(from.layout_tree());
   if (!pair)
@@ -168,7 +174,8 @@ void copy_data(const Argument &from, const Argument &to, const Wanted *wanted, b
   if (!checked.share_memory(copy.data()))
     return copy.run(*pair);
   MemorySpace &space = main_space_of(from);
-  const ArrayData before = duplicate(from, Layout::soa(), &space == &host_memory() ? cpu({.threads = options.threads}) : space.device());
+  const ArrayData before =
+      duplicate(from, Layout::soa(), &space == &host_memory() ? cpu({.threads = options.threads}) : space.device());
   Copy(argument_for(before), to, options, swap_bytes).run(*pair_with(*before.layout));
 }
 
@@ -211,7 +218,9 @@ ArrayData duplicate(const Argument &from, const Layout &layout, const Device &de
     return device.is_gpu() ? move_array(array, device.stream()) : array;
   }
   // Leaves that go from the host to the GPU travel with the lengths.
-  const auto goes_first = [&](const Pair &part) { return !part.is_leaf() || (!is_on_gpu && part.type().kind() == Kind::scalar); };
+  const auto goes_first = [&](const Pair &part) {
+    return !part.is_leaf() || (!is_on_gpu && part.type().kind() == Kind::scalar);
+  };
   if (const Pair *first = select(all, goes_first))
     fill_all(filling, *first);
   if (const Pair *rest = select(all, [&](const Pair &part) { return !goes_first(part); }))
@@ -224,14 +233,18 @@ ArrayData duplicate(const Argument &from, const Layout &layout, const Device &de
 Array to(Device device, const Argument &from, const Layout &layout) {
   if (!detail::is_sequence(from.type()))
     detail::fail(Fault::type, fmt::format("an Array is a list or an N-d array, and {} is neither", from.type().text()),
-         "pass a container such as std::vector or std::span, or use ravel::columns on a struct of columns");
+                 "pass a container such as std::vector or std::span, or use ravel::columns on a struct of columns");
   return detail::as_array(jit::duplicate(from, layout, device));
 }
 
 void copy(const Argument &from, const Argument &to) { copy(from, to, {}); }
 
-void copy(const Argument &from, const Argument &to, const CopyOptions &options) { jit::copy_swapping(from, to, options, false); }
+void copy(const Argument &from, const Argument &to, const CopyOptions &options) {
+  jit::copy_swapping(from, to, options, false);
+}
 
-void detail::copy_resizing(const Argument &from, const Argument &to) { jit::copy_data(from, to, nullptr, true, {}, false); }
+void detail::copy_resizing(const Argument &from, const Argument &to) {
+  jit::copy_data(from, to, nullptr, true, {}, false);
+}
 
 } // namespace ravel

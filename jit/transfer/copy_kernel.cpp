@@ -29,7 +29,7 @@ Value reversed_bytes(const Value &bits) {
   Var result = bits;
   // Neighbouring bytes change places, then pairs of them, then halves.
   for (int width = 8; width < 8 * size; width *= 2) {
-    const std::uint64_t every_other = ~std::uint64_t{0} / ((std::uint64_t{1} << width) + 1) >> (64 - 8 * size) ;
+    const std::uint64_t every_other = ~std::uint64_t{0} / ((std::uint64_t{1} << width) + 1) >> (64 - 8 * size);
     const Value low(every_other);
     result = ((result & low) << width) | ((result >> width) & low);
   }
@@ -102,7 +102,8 @@ const Kernel &kernel_for(Loops loops, bool swaps) {
       return std::nullopt;
     };
     const Vectorize vectorize = loops == Loops::plain ? Vectorize::automatic : Vectorize::never;
-    return Kernel("copy", {"sides"}, KernelBody{body, false, Here::current()}, {.bounds_checks = false, .vectorize = vectorize});
+    return Kernel("copy", {"sides"}, KernelBody{body, false, Here::current()},
+                  {.bounds_checks = false, .vectorize = vectorize});
   });
 }
 
@@ -152,15 +153,16 @@ public:
       const auto &[side, site, owner, spare_entries] = bases_[i];
       const Data &data = transfer.data[side];
       const HostCursor &first = box.first[side];
-      array.slots[first_base() + i] =
-          data.locate(site, owner.list ? HostCursor{} : HostCursor{first.origin, reach[side].begin * owner.per_item, first.bytes});
+      array.slots[first_base() + i] = data.locate(
+          site, owner.list ? HostCursor{} : HostCursor{first.origin, reach[side].begin * owner.per_item, first.bytes});
       if (transfer.is_on_host(side))
         continue;
       // Streams are ordered by the bytes that their work may touch.
       const std::int64_t items = owner.list ? data.read(owner.list->item_count, first) : reach[side].size();
       const std::int64_t entries = items * owner.per_item + spare_entries;
       array.buffers[first_base() + i] = {&transfer.spaces[side]->home(), nullptr,
-                                         site.block == 0 ? entries * site.stride : divide_up(entries, site.block) * site.block_stride};
+                                         site.block == 0 ? entries * site.stride
+                                                         : divide_up(entries, site.block) * site.block_stride};
     }
     return array;
   }
@@ -196,7 +198,8 @@ private:
     if (site.slot < 0 && owner.list)
       return site;
     const Site base{site.slot, 0, site.block == 0 ? site.stride : 0, site.block, site.block_stride};
-    const auto [entry, is_new] = numbers_.try_emplace({side, site.slot, base.stride, owner.per_item}, static_cast<int>(bases_.size()));
+    const auto [entry, is_new] =
+        numbers_.try_emplace({side, site.slot, base.stride, owner.per_item}, static_cast<int>(bases_.size()));
     if (is_new)
       bases_.push_back({side, base, owner});
     std::int64_t &spare = bases_[entry->second].spare_entries;
@@ -220,10 +223,12 @@ private:
       return tuple_of(std::move(fields));
     }
     const bool is_fixed = node.type.kind() == Kind::fixed_array;
-    const Owner inner = is_fixed ? Owner{owner.list, owner.per_item * (node.element_bytes == 0 ? node.type.length() : 1)} : Owner{&node};
+    const Owner inner = is_fixed
+                            ? Owner{owner.list, owner.per_item * (node.element_bytes == 0 ? node.type.length() : 1)}
+                            : Owner{&node};
     LayoutNode element = mirror(pair.children.front(), side, inner);
     LayoutNode array = node;
-    array.type = is_fixed ? Type::fixed_array(element.type, node.type.length())
+    array.type = is_fixed                         ? Type::fixed_array(element.type, node.type.length())
                  : node.type.kind() == Kind::list ? Type::list(element.type)
                                                   : Type::nd_array(element.type, node.type.rank());
     array.children.clear();
@@ -278,7 +283,8 @@ void copy_by_kernel(const Transfer &transfer, const Pair &pair, const ItemBox &g
   static auto *const known = new Memo<std::pair<const Pair *, BoxForm>, Sides>;
   const ArrayData sides = known->get({&pair, form}, [&] { return Sides(pair, form); }).bind(transfer, box, reach);
   const Argument argument = argument_for(sides);
-  const Device device = transfer.is_on_host(target) ? cpu({.threads = transfer.options.threads}) : transfer.spaces[target]->device();
+  const Device device =
+      transfer.is_on_host(target) ? cpu({.threads = transfer.options.threads}) : transfer.spaces[target]->device();
   kernel_for(loops, transfer.swap_bytes).launch(device, {&argument, 1});
 }
 

@@ -15,8 +15,6 @@ constexpr std::size_t parcels_per_batch = 8;
 /// The rows that are counted at a time, in search of those that fill a parcel.
 constexpr std::int64_t rows_per_guess = 8192;
 
-
-
 Carrier plan_carrier(const Pair &pair, Side side) {
   const LayoutNode &items = *pair.nodes[side];
   const Type type = Type::list(items.type);
@@ -62,7 +60,8 @@ public:
     }
     next_.resize(pair.nodes[gpu_]->number + pair.type().node().nodes);
     const Route &route = route_of(pair);
-    const std::vector<Stretch> ranges = sends_lengths_ ? std::vector<Stretch>(route.levels.size()) : level_ranges(route, transfer, gpu_, box);
+    const std::vector<Stretch> ranges =
+        sends_lengths_ ? std::vector<Stretch>(route.levels.size()) : level_ranges(route, transfer, gpu_, box);
     for (std::size_t level = 1; level < ranges.size(); ++level) {
       const LayoutNode &sequence = *route.levels[level].sequence->nodes[gpu_];
       next_[sequence.number] = ranges[level].begin;
@@ -95,7 +94,9 @@ public:
     const std::shared_ptr<void> waiting = space_.allocate(bytes);
     for (std::size_t i = 0; i < batch_.size(); ++i)
       exchange_on_gpu(batch_[i], address_of(waiting.get()) + i * piece);
-    const auto unpack = [&](void *memory, std::size_t offset, std::size_t) { exchange_on_host(batch_[offset / piece], address_of(memory)); };
+    const auto unpack = [&](void *memory, std::size_t offset, std::size_t) {
+      exchange_on_host(batch_[offset / piece], address_of(memory));
+    };
     if (piece <= parcel_bytes) {
       space_.download_pieces(address_of(waiting.get()), bytes, piece, unpack);
     } else {
@@ -153,16 +154,17 @@ private:
     ship(own, parcel.box);
     next_ = before;
     const Data &host = transfer_.data[host_];
-    for_each_own_row(pair, host_, host, {parcel.box.first[host_], 0, 1}, [&](const Pair &sequence, const Run &rows, bool are_null) {
-      for (std::int64_t row = 0; row < rows.count && !are_null; ++row) {
-        ItemBox items(host, *sequence.nodes[host_], rows[row], host_);
-        std::int64_t &next = next_[sequence.nodes[gpu_]->number];
-        items.first[gpu_].item = std::exchange(next, next + items.count());
-        items.simplify();
-        if (!sequence.children.empty())
-          ship(sequence.children.front(), items);
-      }
-    });
+    for_each_own_row(pair, host_, host, {parcel.box.first[host_], 0, 1},
+                     [&](const Pair &sequence, const Run &rows, bool are_null) {
+                       for (std::int64_t row = 0; row < rows.count && !are_null; ++row) {
+                         ItemBox items(host, *sequence.nodes[host_], rows[row], host_);
+                         std::int64_t &next = next_[sequence.nodes[gpu_]->number];
+                         items.first[gpu_].item = std::exchange(next, next + items.count());
+                         items.simplify();
+                         if (!sequence.children.empty())
+                           ship(sequence.children.front(), items);
+                       }
+                     });
   }
 
   void send(const Pair &pair, Parcel parcel) {
@@ -189,8 +191,9 @@ private:
   void upload(const Parcel &parcel, std::int64_t bytes) {
     const std::shared_ptr<void> arrived = space_.allocate(bytes);
     if (bytes <= parcel_bytes) {
-      space_.upload_pieces(address_of(arrived.get()), bytes, bytes,
-                           [&](void *memory, std::size_t, std::size_t) { exchange_on_host(parcel, address_of(memory)); });
+      space_.upload_pieces(address_of(arrived.get()), bytes, bytes, [&](void *memory, std::size_t, std::size_t) {
+        exchange_on_host(parcel, address_of(memory));
+      });
     } else {
       const std::shared_ptr<void> memory = host_memory().allocate(bytes);
       exchange_on_host(parcel, address_of(memory.get()));
@@ -206,7 +209,8 @@ private:
     for (const bool lengths : {false, true})
       for (const BufferPlan &buffer : plan.buffers)
         if (is_sequence(find_node(*plan.layout, buffer.node).type) == lengths && (with_lengths || !lengths)) {
-          const std::int64_t entries = parcel.counts[buffer.sequence] * buffer.per_item + (buffer.has_end_entry ? 1 : 0);
+          const std::int64_t entries =
+              parcel.counts[buffer.sequence] * buffer.per_item + (buffer.has_end_entry ? 1 : 0);
           end = round_up(end, buffer_alignment);
           visit(buffer, std::exchange(end, end + entries * buffer.block_bytes));
         }
@@ -247,13 +251,16 @@ private:
 
   void exchange_on_gpu(const Parcel &parcel, std::int64_t address) const {
     const std::vector<std::int64_t> slots = slots_at(parcel, address);
-    const Transfer on_gpu = transfer_.with(host_, Data(*parcel.carrier->plan.layout, nullptr, slots.data()), space_, false);
+    const Transfer on_gpu =
+        transfer_.with(host_, Data(*parcel.carrier->plan.layout, nullptr, slots.data()), space_, false);
     const Route &route = route_of(*parcel.carrier->legs[host_]);
     ItemBox top = parcel.box.made_dense(host_);
     top.simplify();
     for (const ItemBox::Axis &axis : repeats_)
       top.storage[top.rank++] = axis;
-    const auto number_of = [&](const Route::Level &level) { return level.sequence ? level.sequence->nodes[host_]->number : 0; };
+    const auto number_of = [&](const Route::Level &level) {
+      return level.sequence ? level.sequence->nodes[host_]->number : 0;
+    };
     const auto items_of = [&](const Route::Level &level) {
       const HostCursor first{0, parcel.starts[number_of(level)], 0};
       return level.sequence ? ItemBox({first, first}, parcel.counts[number_of(level)]) : top;

@@ -88,7 +88,8 @@ void survey(Route &route, const Pair &pair, int level, std::int64_t per_item, bo
       route.is_packed[side] = false;
   }
   if (is_sequence(pair.type())) {
-    route.levels.push_back({&pair, pair.children.empty() ? nullptr : select_own(pair.children.front(), false), level, per_item});
+    route.levels.push_back(
+        {&pair, pair.children.empty() ? nullptr : select_own(pair.children.front(), false), level, per_item});
     level = static_cast<int>(route.levels.size()) - 1;
     per_item = 1;
   } else if (pair.type().kind() == Kind::fixed_array) {

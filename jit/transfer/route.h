@@ -61,8 +61,6 @@ struct Route {
 
 const Route &route_of(const Pair &pair);
 
-
-
 /// The items of each level in `box`, on a side that is dense and packed.
 std::vector<Stretch> level_ranges(const Route &route, const Transfer &transfer, Side side, const ItemBox &box);
 

@@ -30,12 +30,14 @@ bool is_worth_a_kernel(const Route &route, const ItemBox &box, Compile wish) {
     return wish == Compile::always;
   const std::int64_t least = box.count() * route.leaf_count * (route.levels.size() > 1 ? work_of_a_row : 1);
   return (least > work_of_launching || route.levels.size() > 1) &&
-         std::atomic_ref(route.work).load(std::memory_order_relaxed) + least > work_of_compiling + route.leaf_count * work_of_compiling_a_leaf;
+         std::atomic_ref(route.work).load(std::memory_order_relaxed) + least >
+             work_of_compiling + route.leaf_count * work_of_compiling_a_leaf;
 }
 
 void move_on_host(const Transfer &transfer, const Pair &pair, const Route &route, const ItemBox &box) {
   if (!route.compiled || !is_worth_a_kernel(route, box, transfer.options.compile)) {
-    std::atomic_ref(route.work).fetch_add(copy_by_walking(pair, transfer.data, box, transfer.swap_bytes), std::memory_order_relaxed);
+    std::atomic_ref(route.work)
+        .fetch_add(copy_by_walking(pair, transfer.data, box, transfer.swap_bytes), std::memory_order_relaxed);
     return;
   }
   copy_by_kernel(transfer, *route.compiled, box);
@@ -49,14 +51,17 @@ void move_by_levels(const Transfer &transfer, const Route &route, const ItemBox 
   const std::vector<Stretch> to = level_ranges(route, transfer, target, box);
   for (std::size_t i = 0; i < route.levels.size(); ++i)
     if (const Pair *leaves = route.levels[i].leaves)
-      move_items(transfer, *leaves, i == 0 ? box : ItemBox({HostCursor{0, from[i].begin, 0}, HostCursor{0, to[i].begin, 0}}, from[i].size()));
+      move_items(transfer, *leaves,
+                 i == 0 ? box
+                        : ItemBox({HostCursor{0, from[i].begin, 0}, HostCursor{0, to[i].begin, 0}}, from[i].size()));
 }
 
 void fill_items(const Transfer &transfer, const Pair &pair, const ItemBox &box) {
   if (pair.has_sequence && !transfer.is_on_host(target))
     return move_in_parcels(transfer, pair, box, Lengths::unwritten);
   if (pair.has_sequence)
-    write_rows(pair, source, transfer.data, box, std::vector<std::int64_t>(transfer.data[target].layout().type.node().nodes));
+    write_rows(pair, source, transfer.data, box,
+               std::vector<std::int64_t>(transfer.data[target].layout().type.node().nodes));
   move_items(transfer, pair, box);
 }
 
@@ -89,7 +94,8 @@ void make_detour(const Transfer &transfer, const Pair &pair, const ItemBox &box,
 
 /// Spares a small download the compiling of a kernel, by taking along what lies between the items.
 bool download_with_gaps(const Transfer &transfer, const Pair &pair, const ItemBox &box) {
-  if (transfer.options.compile == Compile::always || (box.is_dense(source) && is_plain_bytes(*carrier_for(pair, source).legs[target])))
+  if (transfer.options.compile == Compile::always ||
+      (box.is_dense(source) && is_plain_bytes(*carrier_for(pair, source).legs[target])))
     return false;
   HostImage image(transfer.data[source]);
   if (!image.fetch(pair, source, box, HostImage::Content::everything, small_download))
@@ -132,7 +138,9 @@ void move_items(const Transfer &transfer, const Pair &pair, const ItemBox &items
     box.sort_by(target);
   if (route.columns && !transfer.swap_bytes && copy_columns(transfer, *route.columns, box))
     return;
-  const auto is_one_run = [&](Side side) { return !pair.has_sequence || (route.is_packed[side] && box.is_dense(side)); };
+  const auto is_one_run = [&](Side side) {
+    return !pair.has_sequence || (route.is_packed[side] && box.is_dense(side));
+  };
   if (pair.has_sequence && is_one_run(source) && is_one_run(target))
     return move_by_levels(transfer, route, box);
   if (transfer.is_on_host(source) && transfer.is_on_host(target))
@@ -140,13 +148,15 @@ void move_items(const Transfer &transfer, const Pair &pair, const ItemBox &items
   if (&transfer.spaces[source]->home() == &transfer.spaces[target]->home())
     return copy_by_kernel(transfer, *select(pair, [](const Pair &part) { return part.is_leaf(); }), box);
   if (!transfer.is_on_host(source) && !transfer.is_on_host(target))
-    return for_each_part(box, items_per_detour, [&](const ItemBox &part) { make_detour(transfer, pair, part, host_memory()); });
+    return for_each_part(box, items_per_detour,
+                         [&](const ItemBox &part) { make_detour(transfer, pair, part, host_memory()); });
   if (transfer.is_on_host(target) && download_with_gaps(transfer, pair, box))
     return;
   const Side gpu = transfer.is_on_host(source) ? target : source;
   if (is_one_run(gpu))
     return move_in_parcels(transfer, pair, box, Lengths::agree);
-  for_each_part(box, items_per_detour, [&](const ItemBox &part) { make_detour(transfer, pair, part, *transfer.spaces[gpu]); });
+  for_each_part(box, items_per_detour,
+                [&](const ItemBox &part) { make_detour(transfer, pair, part, *transfer.spaces[gpu]); });
 }
 
 void move_all(const Transfer &transfer, const Pair &root) {
@@ -168,7 +178,9 @@ Census count_all(const Pair &root, const Data &from) {
 }
 
 bool is_plain_bytes(const Pair &pair) {
-  return std::ranges::all_of(route_of(pair).levels, [](const Route::Level &level) { return !level.leaves || route_of(*level.leaves).columns; });
+  return std::ranges::all_of(route_of(pair).levels, [](const Route::Level &level) {
+    return !level.leaves || route_of(*level.leaves).columns;
+  });
 }
 
 ArrayData allocate_unwritten(const Plan &plan, const Census &census, MemorySpace &space) {

@@ -45,7 +45,9 @@ std::vector<Element> every_element() {
   all.push_back({Type::record({{"a", Scalar::u8}, {"b", Scalar::f64}, {"c", Type::fixed_array(Scalar::i16, 2)}}),
                  {{Layout::aos(), 1, {{1, 0, 0, 24}, {8, 0, 8, 24}, {2, 0, 16, 24}, {2, 0, 18, 24}}},
                   {Layout::soa(), 3, {{1, 0, 0, 1}, {8, 1, 0, 8}, {2, 2, 0, 4}, {2, 2, 2, 4}}},
-                  {Layout::aosoa(4), 1, {{1, 0, 0, 1, 4, 56}, {8, 0, 8, 8, 4, 56}, {2, 0, 40, 2, 4, 56}, {2, 0, 48, 2, 4, 56}}}}});
+                  {Layout::aosoa(4),
+                   1,
+                   {{1, 0, 0, 1, 4, 56}, {8, 0, 8, 8, 4, 56}, {2, 0, 40, 2, 4, 56}, {2, 0, 48, 2, 4, 56}}}}});
   return all;
 }
 
@@ -104,8 +106,11 @@ private:
       pointers.reserve(storage.size());
       for (Storage &each : storage)
         pointers.push_back(each.pointer());
-      return {{element.type, arrangement->layout, pointers}, box,
-              box.count == allocation.count ? std::nullopt : std::optional(allocation), order, byte_order};
+      return {{element.type, arrangement->layout, pointers},
+              box,
+              box.count == allocation.count ? std::nullopt : std::optional(allocation),
+              order,
+              byte_order};
     }
 
     std::int64_t item_at(const std::vector<std::int64_t> &point) const {
@@ -121,13 +126,14 @@ private:
   int below(std::size_t limit) { return static_cast<int>(random_() % limit); }
 
   Side make_side(const Element &element, int rank) {
-    Side side{&element.arrangements[below(element.arrangements.size())], below(2) ? Order::row_major : Order::column_major,
-              below(4) ? std::endian::little : std::endian::big};
+    Side side{&element.arrangements[below(element.arrangements.size())],
+              below(2) ? Order::row_major : Order::column_major, below(4) ? std::endian::little : std::endian::big};
     const int ghosts = below(2) ? 3 : 1;
     std::int64_t items = 1;
     for (int axis = 0; axis < rank; ++axis) {
       const std::int64_t start = side.box.start.emplace_back(below(3) - 1);
-      const std::int64_t count = side.box.count.emplace_back(below(40) == 0 ? 0 : 1 + below(std::array{0, 90, 36, 7, 5}[rank]));
+      const std::int64_t count =
+          side.box.count.emplace_back(below(40) == 0 ? 0 : 1 + below(std::array{0, 90, 36, 7, 5}[rank]));
       const int before = below(ghosts);
       side.allocation.start.push_back(start - before);
       items *= side.allocation.count.emplace_back(count + before + below(ghosts));
@@ -143,10 +149,12 @@ private:
     return side;
   }
 
-  static bool copy_naively(const Side &from, const Side &to, std::vector<Bytes> &result, std::vector<std::int64_t> point) {
+  static bool copy_naively(const Side &from, const Side &to, std::vector<Bytes> &result,
+                           std::vector<std::int64_t> point) {
     if (const std::size_t axis = point.size(); axis < from.box.start.size()) {
       bool any = false;
-      for (point.push_back(from.box.start[axis]); point[axis] < from.box.start[axis] + from.box.count[axis]; ++point[axis])
+      for (point.push_back(from.box.start[axis]); point[axis] < from.box.start[axis] + from.box.count[axis];
+           ++point[axis])
         if (point[axis] >= to.box.start[axis] && point[axis] < to.box.start[axis] + to.box.count[axis])
           any |= copy_naively(from, to, result, point);
       return any;
@@ -181,7 +189,8 @@ TEST(BoxCopy, RandomCasesAgreeWithALoop) { check_random_boxes({MemoryKind::host}
 TEST(BoxCopy, RandomCasesAgreeWithALoopWhenCompiled) { check_random_boxes({MemoryKind::host}, 1000, Compile::always); }
 
 TEST_F(CudaDevice, RandomBoxCopiesAgreeWithALoop) {
-  check_random_boxes({MemoryKind::host, MemoryKind::pinned, MemoryKind::managed, MemoryKind::device}, 2000, Compile::when_it_pays);
+  check_random_boxes({MemoryKind::host, MemoryKind::pinned, MemoryKind::managed, MemoryKind::device}, 2000,
+                     Compile::when_it_pays);
 }
 
 TEST(BoxCopy, TakesPointersContainersAndArrays) {
@@ -232,12 +241,15 @@ TEST(BoxCopy, BadDescriptorsAreRefused) {
   const std::vector<int> fixed(6);
   std::vector<float> floats(6);
   const Box box{{0, 0}, {2, 3}};
-  const auto refusal = [&](const Patch &to) { return std::string(error_of([&] { copy_box({fixed, box}, to); }).what()); };
+  const auto refusal = [&](const Patch &to) {
+    return std::string(error_of([&] { copy_box({fixed, box}, to); }).what());
+  };
   EXPECT_THAT(refusal({values, {{0}, {6}}}), HasSubstr("1 start and 1 count, in a space of 2 axes"));
   EXPECT_THAT(refusal({values, {{0, 0}, {2, -3}}}), HasSubstr("the count -3 on axis 1"));
   EXPECT_THAT(refusal({values, {{0, INT64_MAX}, {2, 3}}}), HasSubstr("ends below 2^63"));
   EXPECT_THAT(refusal({values, {{0, 0}, {3, 3}}}), HasSubstr("has the shape 6, but its box has the counts 3 x 3"));
-  EXPECT_THAT(refusal({values, box, Box{{0, 1}, {2, 3}}}), HasSubstr("0..3 on axis 1, which is not inside its allocation 1..4"));
+  EXPECT_THAT(refusal({values, box, Box{{0, 1}, {2, 3}}}),
+              HasSubstr("0..3 on axis 1, which is not inside its allocation 1..4"));
   EXPECT_THAT(refusal({static_cast<int *>(nullptr), box}), HasSubstr("null pointer"));
   EXPECT_THAT(refusal({fixed.data(), box}), HasSubstr("is const"));
   EXPECT_THAT(refusal({floats, box}), HasSubstr("is f32, but from[] is i32"));

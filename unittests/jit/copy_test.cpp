@@ -183,8 +183,9 @@ TEST_F(CudaDevice, KernelThatReadsTwoOfFiftyFieldsUploadsThoseTwo) {
   std::vector<float> memory = counting<float>(50 * count);
   const Array structs = wrap(Type::record(fields), Layout::aos(), {memory.data()}, {count});
   std::vector<float> out(count);
-  const Kernel add("add", {"s", "out"},
-                   [](Value s, Value sums) { parallel(sums.size(), [&](Value i) { sums[i] = s[i]["f3"] + s[i]["f41"]; }); });
+  const Kernel add("add", {"s", "out"}, [](Value s, Value sums) {
+    parallel(sums.size(), [&](Value i) { sums[i] = s[i]["f3"] + s[i]["f41"]; });
+  });
   const Counters used = traffic_of([&] { add(cuda(), structs, out); });
   EXPECT_EQ(used.uploads, (Tally{1, 2 * 4 * count}));
   EXPECT_EQ(used.downloads, (Tally{1, 4 * count}));
@@ -193,9 +194,8 @@ TEST_F(CudaDevice, KernelThatReadsTwoOfFiftyFieldsUploadsThoseTwo) {
 
 TEST_F(CudaDevice, MillionShortRowsTravelInAHandfulOfBoundedTransfers) {
   Rows rows = short_rows(1'000'000);
-  const Kernel touch("touch", {"rows"}, [](Value all) {
-    parallel(10, [&](Value i) { all[i * 100'000 + 99'999][3] += 0.5f; });
-  });
+  const Kernel touch("touch", {"rows"},
+                     [](Value all) { parallel(10, [&](Value i) { all[i * 100'000 + 99'999][3] += 0.5f; }); });
   const Counters host_before = counters(cpu());
   const Counters used = traffic_of([&] { touch(cuda(), rows); });
   const Tally on_host = (counters(cpu()) - host_before).allocations;
