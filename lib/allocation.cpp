@@ -197,7 +197,7 @@ ArrayData move_array(const ArrayData &array, MemorySpace &space, FunctionRef<boo
   std::vector<bool> moves(array.slots.size());
   const auto mark = [&](const Site &site) {
     if (site.slot >= 0)
-      moves[site.slot] = array.buffers[site.slot].space != &space;
+      moves[site.slot] = array.buffers[site.slot].space != &space.home();
   };
   for_each_node(*array.layout, [&](const LayoutNode &node) {
     if (!wanted(node))
@@ -227,7 +227,7 @@ ArrayData move_array(const ArrayData &array, MemorySpace &space, FunctionRef<boo
     const std::shared_ptr<void> block = space.allocate(end - begin);
     space.copy_from(address_of(block.get()), from, begin, end - begin);
     for (const std::size_t slot : std::span(first, last)) {
-      moved.buffers[slot] = {&space, block, array.buffers[slot].bytes};
+      moved.buffers[slot] = {&space.home(), block, array.buffers[slot].bytes};
       moved.slots[slot] += address_of(block.get()) - begin;
     }
   }
