@@ -38,7 +38,7 @@ template <class T> std::function<bool(const Array &)> ends_like(std::span<const 
 /// Between buffers like those of the other contenders, in a share for each thread.
 Contender memcpy_of(std::int64_t bytes, int threads) {
   const auto buffer = [&] { return ravel::zeros(ravel::cpu(), Scalar::u8, {bytes}); };
-  const auto run = [from = buffer(), to = buffer(), threads] { ravel::copy(from, to, {.threads = threads}); };
+  auto run = [from = buffer(), to = buffer(), threads]() mutable { ravel::copy(from, to, {.threads = threads}); };
   const Array from = buffer();
   const Array to = buffer();
   if (threads > 1 && bytes > 1 << 20)
@@ -70,7 +70,7 @@ void measure_relayout(Bench &bench, bool is_mixed, int source, int target, Size 
   const std::array layouts{Layout::aos(), Layout::soa(), Layout::aosoa(block)};
   const Array from = ravel::to(ravel::cpu(), ravel::zip(columns), layouts[source]);
   columns.clear();
-  const Array to = ravel::zeros(ravel::cpu(), from.type().element(), {count}, layouts[target]);
+  Array to = ravel::zeros(ravel::cpu(), from.type().element(), {count}, layouts[target]);
   std::vector<double> numbers(count);
   fill_with_numbers(std::span(numbers));
   const PythonArguments arguments(bench.settings,

@@ -266,7 +266,7 @@ TEST_F(CudaSimulator, BoxCopyOfManyRowsTakesOneTransferOrOneKernel) {
   const Patch transposed{second.as_pointer<float>(), inner, ghosted, Order::column_major};
   std::vector<float> back(given.size());
   const Counters before = counters(cuda());
-  const long long launches = counter("cuLaunchKernel");
+  const long long launches = counter("launches");
   copy_box({given.data(), inner}, {first, inner, ghosted});
   copy_box({first, inner, ghosted}, transposed);
   copy_box(transposed, {back.data(), inner});
@@ -274,7 +274,7 @@ TEST_F(CudaSimulator, BoxCopyOfManyRowsTakesOneTransferOrOneKernel) {
   EXPECT_EQ(used.uploads, (Tally{1, 24000}));
   EXPECT_EQ(used.downloads, (Tally{1, 24000}));
   EXPECT_EQ(used.copies.calls, 0);
-  EXPECT_EQ(counter("cuLaunchKernel") - launches, 3);
+  EXPECT_EQ(counter("launches") - launches, 3);
   EXPECT_EQ(back, given);
 }
 

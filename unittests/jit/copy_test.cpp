@@ -76,7 +76,7 @@ TEST_P(CopyOn, KernelsMoveNestedItemsBetweenAllLayouts) {
     body = {.pos = {}, .vel = {}, .hits = std::vector<float>(body.hits.size()), .energy = 0, .label = ""};
   for (const NamedLayout &from : every_layout())
     for (const NamedLayout &into : every_layout()) {
-      const Array target = to(device(), blank, into.layout);
+      Array target = to(device(), blank, into.layout);
       copy(to(device(), bodies, from.layout), target, compiled);
       EXPECT_EQ(target.as<std::vector<Body>>(), bodies) << from.name << " to " << into.name;
     }
@@ -92,7 +92,7 @@ TEST_P(CopyOn, StridedSlicesOfDeeplyNestedItemsGoBothWays) {
     changed[i].id = -1, std::ranges::fill(changed[i].sides[1], 9);
   for (const Layout &layout : {Layout::soa().with_32_bit_offsets(), Layout::aosoa(8)}) {
     const Array array = to(device(), all, layout);
-    const Array some = array.slice({5, 37, -3});
+    Array some = array.slice({5, 37, -3});
     std::vector<Deep> found = to(device(), some, Layout::aos()).as<std::vector<Deep>>();
     EXPECT_EQ(found, expected);
     for (Deep &item : found)
@@ -127,7 +127,7 @@ TEST_P(CopyOn, LargeNestedArraysArriveWhole) {
   std::vector<Deep> all = make_deep(3000);
   all[7].sides[1] = counting<std::int16_t>(2'500'000);
   all[1001].paths = {std::vector(400'000, Point{1, 2, 3}), {}, std::vector(5, Point{4, 5, 6})};
-  const Array array = to(device(), all);
+  Array array = to(device(), all);
   EXPECT_TRUE(array.as<std::vector<Deep>>() == all);
   all[1001].paths[0].back().z = 7;
   all.back().id = 0;
@@ -137,7 +137,7 @@ TEST_P(CopyOn, LargeNestedArraysArriveWhole) {
 
 TEST_P(CopyOn, UnequalInnerLengthsLeaveTheTargetWhole) {
   Rows rows = short_rows(1000);
-  const Array array = to(device(), rows);
+  Array array = to(device(), rows);
   rows[1][0] = -1;
   rows[700].push_back(0);
   EXPECT_THAT(error_of([&] { copy(rows, array); }).what(), testing::HasSubstr("in row 700"));
