@@ -94,6 +94,14 @@ void send_structure(const Plan &plan, const Census &census, const ArrayData &arr
   }
 }
 
+/// The host cannot check borrowed offsets at each use once they are on a GPU, but there they are a copy.
+const LayoutNode &with_checked_offsets(const ArrayData &array) {
+  throw_all(check_structure(Data(array), "array"));
+  LayoutNode tree = *array.layout;
+  for_each_node(tree, [](LayoutNode &node) { node.owns_items |= node.form == Extents::end_offset; });
+  return intern(std::move(tree));
+}
+
 Array allocate_shape(Device &device, Type element, const std::vector<std::int64_t> &shape, const Layout &layout,
                      Contents contents) {
   const Plan &plan = plan_for(array_type(element, shape), layout);
@@ -217,6 +225,8 @@ ArrayData move_array(const ArrayData &array, MemorySpace &space, FunctionRef<boo
 
   // Slots that share memory, as zipped fields of one array do, move together so that they still share it.
   ArrayData moved = array;
+  if (&space != &host_memory() && array.layout->needs_structure_check)
+    moved.layout = &with_checked_offsets(array);
   for (auto first = moving.begin(), last = first; first != moving.end(); first = last) {
     MemorySpace &from = *array.buffers[*first].space;
     const std::int64_t begin = array.slots[*first];

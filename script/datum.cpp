@@ -1,8 +1,10 @@
 #include "script/datum.h"
 
 #include "kernels-ir/builder/option.h"
+#include "lib/allocation.h"
 #include "lib/composer.h"
 #include "lib/diagnostics.h"
+#include "lib/fetching.h"
 #include "lib/formats/leaves.h"
 #include "lib/views.h"
 
@@ -13,11 +15,22 @@
 namespace ravel::script {
 namespace {
 
+template <class Value, class Visit> void for_each_array(Value &datum, const Visit &visit) {
+  if (datum.array)
+    visit(*datum.array);
+  for (Value &part : datum.parts)
+    for_each_array(part, visit);
+}
+
 /// Lays a value out like a C++ struct that holds containers: its own leaves in one object, and its arrays by slots.
 class Packer {
 public:
   Array run(const Datum &datum) {
-    ArrayData data = composer_.finish(place(datum)).data();
+    for_each_array(datum, [&](const Array &array) { device_ = device_.is_gpu() ? device_ : array.device(); });
+    LayoutNode root = place(datum);
+    if (device_.is_gpu())
+      send_indexed_leaves(root);
+    ArrayData data = composer_.finish(std::move(root)).data();
     data.object = object_->words.data();
     data.slots.push_back(0);
     data.buffers.push_back({.owner = object_});
@@ -30,11 +43,29 @@ private:
     std::deque<std::string> strings;
   };
 
+  /// A launch reads most leaves of the object itself. Those in fixed arrays and under some options are left to the
+  /// kernel, which needs them beside the arrays.
+  void send_indexed_leaves(LayoutNode &node, bool is_indexed = false) {
+    if (is_sequence(node.type))
+      return;
+    if (is_indexed && node.type.kind() == Kind::scalar) {
+      if (sent_slot_ < 0) {
+        const std::int64_t bytes = 8 * std::ssize(object_->words);
+        const std::shared_ptr<void> block = device_.memory().allocate(bytes);
+        device_.memory().upload(address_of(block.get()), object_->words.data(), bytes);
+        sent_slot_ = static_cast<int>(composer_.add(address_of(block.get()), {&device_.memory(), block, bytes}).value);
+      }
+      node.site.slot = sent_slot_;
+    }
+    for (LayoutNode &child : node.children)
+      send_indexed_leaves(child, is_indexed || node.type.rank() > 0 || guards_payload(node.type));
+  }
+
   LayoutNode place(const Datum &datum, bool keeps_weak = true) {
     if (datum.array)
       return composer_.adopt(datum.array->data(), datum.array->layout_tree());
     if (is_sequence(datum.type)) // the payload of a null
-      return place(of_array(zeros(cpu(), datum.type.element(), std::vector<std::int64_t>(datum.type.rank()))));
+      return place(of_array(zeros(device_, datum.type.element(), std::vector<std::int64_t>(datum.type.rank()))));
     if (datum.is_scalar() || datum.is_string())
       return place_leaf(datum, keeps_weak);
     if (datum.type.kind() == Kind::fixed_array && datum.type.is_plain() && !datum.parts.empty())
@@ -79,6 +110,8 @@ private:
     return node;
   }
 
+  Device device_ = cpu();
+  int sent_slot_ = -1;
   Composer composer_;
   std::shared_ptr<Object> object_ = std::make_shared<Object>();
 };
@@ -117,6 +150,19 @@ Datum aggregate(std::vector<Datum> parts, const std::vector<std::string> &names)
   return {.type = names.empty() ? Type::tuple(members) : Type::record(std::move(fields)), .parts = std::move(parts)};
 }
 
+const Array &expect_array(const Datum &value) {
+  if (!value.array)
+    fail(Fault::type, fmt::format("an array is needed here, but this is {}", value.type.text()));
+  return *value.array;
+}
+
+std::int64_t expect_integer(const Datum &value) {
+  if (!value.is_scalar() || !is_integer(value.type.scalar()))
+    fail(Fault::type, fmt::format("an integer is needed here, but this is {}", value.type.text()),
+         value.is_scalar() ? "cast it with i64(...)" : "");
+  return static_cast<std::int64_t>(std::min(widen(value.type.scalar(), value.word), highest(Scalar::i64)));
+}
+
 Type part_type(Type whole, std::size_t position) {
   if (whole.rank() > 1)
     return Type::nd_array(whole.element(), whole.rank() - 1);
@@ -151,7 +197,7 @@ Datum read(const Element &element) {
   const Data data(element.owner.data());
   const LayoutNode &node = *element.node;
   if (node.type.kind() == Kind::scalar)
-    return {node.type, data.scalar_at(node, element.at)};
+    return {node.type, fetch_scalar(data, node, element.at)};
   if (node.type.kind() == Kind::opaque)
     return string(string_at(data, node, element.at));
   if (is_sequence(node.type))
@@ -172,6 +218,22 @@ Datum item_of(const Datum &items, std::int64_t index) {
   if (!items.array)
     return items.parts[index];
   return items.type.rank() > 1 ? of_array(items.array->row(index)) : read(Element::root_of(*items.array).item(index));
+}
+
+void move_arrays(std::span<Datum *const> values, const Device &device) {
+  std::vector<Array *> arrays;
+  std::vector<Datum> members;
+  for (Datum *value : values)
+    for_each_array(*value, [&](Array &array) {
+      if (device.is_gpu())
+        expect_aligned(array.data());
+      members.push_back(of_array(*arrays.emplace_back(&array)));
+    });
+  const ArrayData moved = move_array(pack(aggregate(std::move(members))).data(), device.memory());
+  for (std::size_t i = 0; i < arrays.size(); ++i) {
+    Composer composer;
+    *arrays[i] = composer.finish(composer.adopt(moved, moved.layout->children[i]));
+  }
 }
 
 Array pack(const Datum &datum) {

@@ -37,6 +37,9 @@ Datum zero_of(Type type);
 /// A plain value from its leaves, which it takes from the front of `words`.
 Datum from_words(Type type, std::span<const std::int64_t> &words);
 
+const Array &expect_array(const Datum &value);
+std::int64_t expect_integer(const Datum &value);
+
 /// The type of part `position` of a record, tuple, option or array.
 Type part_type(Type whole, std::size_t position);
 
@@ -67,6 +70,9 @@ Datum read(const Element &element);
 /// The extent of the first axis of a list or array, or the size of a tuple.
 std::int64_t length_of(const Datum &items);
 Datum item_of(const Datum &items, std::int64_t index);
+
+/// Moves the arrays in all of them, or in none if it throws. Views still share their memory afterwards.
+void move_arrays(std::span<Datum *const> values, const Device &device);
 
 /// The value as the argument of a kernel or of a library function. Only the arrays in it can be written.
 Array pack(const Datum &datum);

@@ -1,12 +1,14 @@
 #include "script/interpreter.h"
 
 #include "kernels-ir/language/builtins.h"
+#include "lib/views.h"
 
 #include <ravel/language.h>
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 #include <ranges>
 
 namespace ravel::script {
@@ -48,6 +50,15 @@ bool is_chain_of(const Expression &e, const std::vector<const Expression *> &ope
   if (e.kind != Form::binary)
     return e.kind == Form::number || e.kind == Form::null || std::ranges::count(operands, &e) > 0;
   return std::ranges::all_of(e.parts, [&](const Expression &part) { return is_chain_of(part, operands); });
+}
+
+Array fix_axis(const Array &array, int axis, std::int64_t index) {
+  expect_axis(array.type(), axis);
+  std::vector<int> order(array.type().rank());
+  std::iota(order.begin(), order.end(), 0);
+  std::rotate(order.begin(), order.begin() + axis, order.begin() + axis + 1);
+  expect_index(index, array.shape()[axis]);
+  return array.transpose(order).row(index);
 }
 
 std::string called_at(Location at) { return fmt::format(", called at {}:{}:{}", at.file, at.line, at.column); }
@@ -147,11 +158,7 @@ bool Interpreter::condition(const Expression &expression) {
 
 std::int64_t Interpreter::whole_number(const Expression &expression) {
   const Datum value = evaluate(expression);
-  if (!value.is_scalar() || !is_integer(value.type.scalar()))
-    fail_at(locate(expression.at), Fault::type,
-            fmt::format("an integer is needed here, but this is {}", value.type.text()),
-            value.is_scalar() ? "cast it with i64(...)" : "");
-  return static_cast<std::int64_t>(std::min(widen(value.type.scalar(), value.word), highest(Scalar::i64)));
+  return at(expression.at, [&] { return expect_integer(value); });
 }
 
 Type Interpreter::type_of(const Expression &expression) {
@@ -249,7 +256,7 @@ Interpreter::Reference Interpreter::item_at(const Reference &whole, std::int64_t
 }
 
 Interpreter::Reference Interpreter::index_into(Reference whole, std::span<const Expression> indices) {
-  // Indices come first and drop an axis each. Then each slice takes the next axis.
+  // An index drops an axis and a slice keeps it. Only the indices before any slice can reach an item.
   std::size_t leading = 0;
   for (; leading < indices.size() && indices[leading].kind != Form::range; ++leading) {
     const Expression &index = indices[leading];
@@ -263,18 +270,26 @@ Interpreter::Reference Interpreter::index_into(Reference whole, std::span<const 
       whole = at(index.at, [&] { return item_at(whole, whole_number(index)); });
     }
   }
-  for (std::size_t axis = 0; leading + axis < indices.size(); ++axis) {
-    const Expression &slice = indices[leading + axis];
-    if (slice.kind != Form::range || !is_sequence(whole.type()))
-      fail_at(locate(slice.at), Fault::unsupported,
-              slice.kind != Form::range ? "an index cannot follow a slice" : whole.type().text() + " cannot be sliced",
-              slice.kind != Form::range ? "write j..j + 1" : "only lists and N-d arrays can");
-    const std::int64_t begin = whole_number(slice.parts[0]);
-    const std::int64_t end = whole_number(slice.parts[1]);
-    whole = {
-        share(of_array(at(slice.at, [&] { return whole.get().array->slice(begin, end, static_cast<int>(axis)); })))};
-  }
-  return whole;
+  if (leading == indices.size())
+    return whole;
+  if (!is_sequence(whole.type()))
+    fail_at(locate(indices[leading].at), Fault::unsupported, whole.type().text() + " cannot be sliced",
+            "only lists and N-d arrays can");
+  Array view = *whole.get().array;
+  int axis = 0;
+  for (const Expression &index : indices.subspan(leading))
+    view = at(index.at, [&] {
+      return index.kind == Form::range ? slice_of(view, axis++, index) : fix_axis(view, axis, whole_number(index));
+    });
+  return {share(of_array(view))};
+}
+
+Array Interpreter::slice_of(const Array &array, int axis, const Expression &range) {
+  const auto part = [&](std::size_t position) -> std::optional<std::int64_t> {
+    const bool is_given = position < range.parts.size() && range.parts[position].kind != Form::null;
+    return is_given ? std::optional(whole_number(range.parts[position])) : std::nullopt;
+  };
+  return array.slice({part(0).value_or(0), part(1), part(2).value_or(1)}, axis);
 }
 
 const language::Definition *Interpreter::find_callee(const Expression &call) const {
@@ -307,7 +322,11 @@ std::optional<Datum> Interpreter::call(const Expression &call) {
     return formula(call);
   KernelCall prepared = prepare_call(call);
   Result result;
-  from_call(call, [&] { result = prepared.kernel.launch(device(), prepared.arguments()); });
+  from_call(call, [&] {
+    result = prepared.kernel.launch(device(), prepared.arguments());
+    if (loops_open_ == 0)
+      finish_launches();
+  });
   std::span<const std::int64_t> words = result.leaves();
   return result.has_value() ? std::optional(from_words(result.type(), words)) : std::nullopt;
 }

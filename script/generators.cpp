@@ -13,10 +13,6 @@ using namespace detail;
 
 namespace {
 
-Array allocate(const Plan &plan, const Census &census) {
-  return Array(std::make_shared<ArrayData>(allocate_array(plan, census)));
-}
-
 /// The standard fixes this engine's output, but not that of its distributions.
 std::int64_t random_word(Scalar type, std::mt19937_64 &random) {
   const std::uint64_t bits = random();
@@ -49,18 +45,6 @@ void choose_lengths(const LayoutNode &node, std::int64_t instances, std::mt19937
 
 } // namespace
 
-Array zeroed_lists(Type element, const std::vector<std::int64_t> &lengths) {
-  const Plan plan = plan_layout(Type::list(Type::list(element)), Layout::soa());
-  Census census = census_of_shape(plan, {std::ssize(lengths)});
-  Rows &rows = census[plan.layout->element().number];
-  for (const std::int64_t length : lengths) {
-    if (length < 0)
-      fail(Fault::bad_layout, fmt::format("row {} cannot have the length {}", rows.extents.size(), length));
-    rows.items = checked_product(rows.items + checked_product(rows.extents.emplace_back(length), 1), 1);
-  }
-  return allocate(plan, census);
-}
-
 Array integer_range(std::int64_t begin, std::int64_t end) {
   const auto count = static_cast<std::int64_t>(std::clamp<Wide>(Wide{end} - begin, 0, highest(Scalar::i64)));
   const Array array = zeros(cpu(), Scalar::i64, {count});
@@ -76,7 +60,7 @@ Array random_array(Type element, std::int64_t count, std::uint64_t seed) {
   std::mt19937_64 random(seed);
   Census census = census_of_shape(plan, {count});
   choose_lengths(plan.layout->element(), count, random, census);
-  const Array array = allocate(plan, census);
+  const Array array = as_array(allocate_array(plan, census));
   const Data data(array.data());
   for (const BufferPlan &buffer : plan.buffers)
     if (const LayoutNode &leaf = find_node(*plan.layout, buffer.node); leaf.type.kind() == Kind::scalar) {

@@ -6,9 +6,6 @@
 
 namespace ravel::script {
 
-/// Rows of those lengths, filled with zeros.
-Array zeroed_lists(Type element, const std::vector<std::int64_t> &lengths);
-
 /// The i64 from `begin` up to `end`.
 Array integer_range(std::int64_t begin, std::int64_t end);
 

@@ -1,7 +1,7 @@
 #pragma once
 
 // Walks a script's tree. Statements are in statements.cpp, expressions in expressions.cpp, the functions that only
-// scripts have in library.cpp, colon commands in commands.cpp, and completion in completion.cpp.
+// scripts have in library.cpp and array_functions.cpp, colon commands in commands.cpp, and completion in completion.cpp.
 
 #include "script/stores.h"
 
@@ -66,6 +66,8 @@ private:
     int &count_;
   };
 
+  static constexpr std::size_t any_number = 1 << 16;
+
   struct LibraryFunction {
     std::string_view name;
     std::size_t fewest;
@@ -81,12 +83,16 @@ private:
   void show(const Datum &value) const;
   void report_progress(std::size_t done, std::size_t total, std::string_view label) const;
   Options kernel_options() const { return {.interrupt = options_.interrupt}; }
+  /// The arrays in variables move to it.
   void choose_device(const std::string &name);
   Device device();
+  /// Waits for the GPU, and throws if a launch failed there. Only inside a loop does a script run ahead of it.
+  void finish_launches() const;
 
   // statements.cpp
   Flow execute(std::span<const Statement> statements);
   Flow execute(const Statement &statement);
+  Flow carry_out(const Statement &statement);
   /// Runs `body` with a new scope of variables.
   Flow scoped(FunctionRef<Flow()> body);
   /// It shows its value, unless it stands in a loop.
@@ -116,6 +122,7 @@ private:
   Reference refer(const Expression &expression);
   Reference field_of(const Reference &whole, const std::string &name);
   Reference index_into(Reference whole, std::span<const Expression> indices);
+  Array slice_of(const Array &array, int axis, const Expression &range);
   Reference item_at(const Reference &whole, std::int64_t index);
   std::optional<Datum> call(const Expression &call);
   std::optional<Datum> formula(const Expression &expression);
@@ -127,7 +134,14 @@ private:
 
   // library.cpp
   static std::span<const LibraryFunction> library();
+  static std::span<const LibraryFunction> basic_functions();
   const LibraryFunction *find_library_function(const Expression &call) const;
+
+  // array_functions.cpp
+  static std::span<const LibraryFunction> array_functions();
+  Array array_at(const Expression &expression);
+  /// A new array that was made on the host, where the script's arrays live.
+  Array on_device(const Array &on_host);
 
   // commands.cpp
   Flow command(const Statement &command);

@@ -65,6 +65,7 @@ void Interpreter::write(std::string text) const {
 }
 
 void Interpreter::show(const Datum &value) const {
+  finish_launches();
   write(options_.display_width ? display(value, options_.display_width()) : to_json(pack(value)));
 }
 
@@ -77,22 +78,36 @@ void Interpreter::choose_device(const std::string &name) {
   constexpr std::string_view numbered = "cuda:";
   const char *end = name.data() + name.size();
   int ordinal = 0;
-  if (name == "auto")
-    device_.reset();
-  else if (name == "cpu")
-    device_ = cpu({.threads = options_.threads});
+  std::optional<Device> chosen;
+  if (name == "cpu")
+    chosen = cpu({.threads = options_.threads});
   else if (name == "cuda" || (name.starts_with(numbered) && name != numbered &&
                               std::from_chars(&name[numbered.size()], end, ordinal) == std::from_chars_result{end, {}}))
-    device_ = cuda(ordinal);
-  else
+    chosen = cuda(ordinal);
+  else if (name != "auto")
     fail(Fault::unknown_name, fmt::format("there is no device '{}'", name),
          "the devices are auto, cpu, cuda and cuda:N");
+
+  finish_launches();
+  std::vector<Datum *> values;
+  for (const Variables &scope : scopes_)
+    for (const auto &[known_as, variable] : scope)
+      if (variable.value->type.node().has_sequence)
+        values.push_back(variable.value.get());
+  if (!values.empty())
+    move_arrays(values, chosen ? *chosen : best_device());
+  device_ = chosen;
 }
 
 Device Interpreter::device() {
   if (!device_)
     device_ = best_device().is_gpu() ? cuda() : cpu({.threads = options_.threads});
   return *device_;
+}
+
+void Interpreter::finish_launches() const {
+  if (device_)
+    device_->wait();
 }
 
 } // namespace script

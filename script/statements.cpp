@@ -16,17 +16,18 @@ void expect_members(const Expression &pattern, const Datum &value) {
 
 /// Whether nothing else can see the value of an expression. The calls that unwrap or join arrays give views.
 bool makes_new_data(const Expression &e) {
-  const auto calls = [&](std::string_view name) { return e.parts[0].is_name(name); };
+  static constexpr std::string_view give_views[] = {"value", "value_or", "zip", "split", "leaves", "reshape", "transpose"};
+  const auto is_called = [&](std::string_view name) { return e.parts[0].is_name(name); };
   return e.kind == Expression::Kind::list ||
-         (e.kind == Expression::Kind::call && !calls("value") && !calls("value_or") && !calls("zip"));
+         (e.kind == Expression::Kind::call && std::ranges::none_of(give_views, is_called));
 }
 
-/// Turns the lists of a converted value into arrays.
-void materialize(Datum &value) {
+/// Turns the lists of a converted value into arrays, and puts each where `place` says.
+void materialize(Datum &value, FunctionRef<Array(const Array &)> place) {
   if (is_sequence(value.type))
-    value = of_array(make_array(value));
+    value = of_array(place(make_array(value)));
   for (Datum &part : value.parts)
-    materialize(part);
+    materialize(part, place);
 }
 
 } // namespace
@@ -44,7 +45,22 @@ Interpreter::Flow Interpreter::scoped(FunctionRef<Flow()> body) {
   return body();
 }
 
-Interpreter::Flow Interpreter::execute(const Statement &s) {
+Interpreter::Flow Interpreter::execute(const Statement &statement) {
+  if (loops_open_ > 0)
+    return carry_out(statement);
+  const auto finish = [&] { at(statement.at, [&] { finish_launches(); }); };
+  Flow flow = Flow::goes_on;
+  try {
+    flow = carry_out(statement);
+  } catch (const Error &) {
+    finish(); // a launch that failed did so earlier
+    throw;
+  }
+  finish();
+  return flow;
+}
+
+Interpreter::Flow Interpreter::carry_out(const Statement &s) {
   using enum Statement::Kind;
   return at(s.at, [&] {
     if (s.is_definition()) {
@@ -155,7 +171,7 @@ Datum Interpreter::held_as(const Datum &value, Type type, const std::string &pat
     return same;
   }
   Datum converted = convert(formulas_, value, type, path);
-  materialize(converted);
+  materialize(converted, [&](const Array &array) { return on_device(array); });
   return converted;
 }
 
@@ -180,9 +196,9 @@ void Interpreter::prepare_stores(const Statement &assignment, const Expression &
                 ? "let fixes the name: declare it with var, or assign to a slice of it"
                 : "let fixes a name and its plain value: declare it with var, or name the element in its array");
   const bool is_whole_copy = assignment.text.empty() && assignment.parts[0].kind != Expression::Kind::tuple &&
-                             place.element && !place.element->node->parent && value.array && value.type == place.type();
+                             place.element && value.array && value.type == place.type();
   if (is_whole_copy)
-    stores.push_back({place, value});
+    stores.push_back({{.element = Element::root_of(*place.get().array)}, value});
   else
     stores.push_back(
         prepare_store(place, assignment.text.empty() ? value : formulas_.apply(assignment.text, place.get(), value),

@@ -1,7 +1,9 @@
 #include "script/stores.h"
 
 #include "lib/allocation.h"
+#include "lib/fetching.h"
 #include "lib/formats/leaves.h"
+#include "lib/views.h"
 
 #include <fmt/ranges.h>
 
@@ -113,17 +115,21 @@ void flatten(const Datum &items, int rank, std::vector<const Datum *> &flat) {
 
 /// Calls `visit(node, cursor, datum)` for each node of a place and the part of a converted value that goes there.
 template <class Visit>
-void walk(const Data &data, const LayoutNode &node, const HostCursor &at, const Datum &value, const Visit &visit) {
+void walk(const ArrayData &array, const LayoutNode &node, const HostCursor &at, const Datum &value, const Visit &visit) {
   visit(node, at, value);
   if (node.type.rank() == 0) {
     for (std::size_t i = 0; i < (value.is_null() ? 1 : node.children.size()); ++i)
-      walk(data, node.children[i], at, value.parts[i], visit);
+      walk(array, node.children[i], at, value.parts[i], visit);
     return;
   }
   std::vector<const Datum *> items;
   flatten(value, node.type.rank(), items);
   auto next = items.begin();
-  data.for_each_element(node, at, [&](const HostCursor &item) { walk(data, node.element(), item, **next++, visit); });
+  const auto walk_next = [&](const HostCursor &item) { walk(array, node.element(), item, **next++, visit); };
+  if (!is_sequence(node.type) || !node.nested)
+    return Data(array).for_each_element(node, at, walk_next);
+  for (HostCursor item = reader_of(array, node).first(node, at); next != items.end(); ++item.item)
+    walk_next(item);
 }
 
 void count_rows(const LayoutNode &node, const Datum &value, Census &census) {
@@ -142,6 +148,8 @@ void count_rows(const LayoutNode &node, const Datum &value, Census &census) {
 } // namespace
 
 Datum convert(Formulas &formulas, const Datum &value, Type type, const std::string &path) {
+  if (value.array && value.array->device().is_gpu()) // in one piece, and not item by item
+    return convert(formulas, of_array(to(cpu(), *value.array)), type, path);
   if (is_option(type) && value.is_null())
     return zero_of(type);
   if (type == null_literal().type)
@@ -179,16 +187,18 @@ Type infer_element(Formulas &formulas, const Datum &items) {
 
 void expect_lengths(const Element &target, const Datum &converted, const std::string &path) {
   const Data data(target.owner.data());
-  walk(data, *target.node, target.at, converted, [&](const LayoutNode &node, const HostCursor &at, const Datum &value) {
+  walk(target.owner.data(), *target.node, target.at, converted, [&](const LayoutNode &node, const HostCursor &at, const Datum &value) {
     const std::string where = path + node.path.substr(target.node->path.size());
-    if (node.read_only || (node.fixed_presence && data.scalar_at(node.presence(), at) != value.parts.front().word))
+    if (node.read_only || (node.fixed_presence && fetch_scalar(data, node.presence(), at) != value.parts.front().word))
       refuse(Fault::read_only, where,
              node.read_only ? "is read-only"
                             : "is one field of a larger option, so it cannot become null or cease to be");
     if (!is_sequence(node.type))
       return;
-    if (const std::vector<std::int64_t> shape = data.shape(node, at);
-        shape != shape_of(value) && (shape[0] != 0 || !value.parts.empty()))
+    std::vector<std::int64_t> shape(node.type.rank());
+    for (int axis = 0; axis < node.type.rank(); ++axis)
+      shape[axis] = reader_of(target.owner.data(), node).extent(node, at, axis);
+    if (shape != shape_of(value) && (shape[0] != 0 || !value.parts.empty()))
       refuse(
           Fault::unequal_length, where,
           fmt::format("has {} items, but is assigned {}", fmt::join(shape, " x "), fmt::join(shape_of(value), " x ")),
@@ -197,20 +207,23 @@ void expect_lengths(const Element &target, const Datum &converted, const std::st
 }
 
 void store(const Element &target, const Datum &converted) {
+  if (is_sequence(converted.type) && converted.type.element().is_plain() && !converted.parts.empty() &&
+      target.owner.device().is_gpu())
+    return copy(make_array(converted), view_at(target.owner, *target.node, target.at));
   const Data data(target.owner.data());
-  walk(data, *target.node, target.at, converted, [&](const LayoutNode &node, const HostCursor &at, const Datum &value) {
+  walk(target.owner.data(), *target.node, target.at, converted, [&](const LayoutNode &node, const HostCursor &at, const Datum &value) {
     if (value.is_scalar())
-      store_word(data.locate(node.site, at), node.type.scalar(), value.word);
+      put_scalar(data, node, at, value.word);
     else if (value.is_string())
       string_at(data, node, at) = value.text;
   });
 }
 
 Array make_array(const Datum &converted) {
-  const Plan plan = plan_layout(converted.type, Layout::soa());
+  const Plan &plan = plan_for(converted.type, Layout::soa());
   Census census(converted.type.node().nodes);
   count_rows(*plan.layout, converted, census);
-  const Array array(std::make_shared<ArrayData>(allocate_array(plan, census)));
+  const Array array = as_array(allocate_array(plan, census));
   store(Element::root_of(array), converted);
   return array;
 }

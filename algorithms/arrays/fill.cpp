@@ -22,7 +22,7 @@ void fill_items(const Place &to, const Place &value) {
 
 } // namespace
 
-Array as_one_item(Type element, const Argument &value) {
+Array as_one_item(const Device &device, Type element, const Argument &value) {
   if (!element.node().has_sequence) {
     const Array one = zeros(cpu(), element, {1});
     one[0] = value;
@@ -32,8 +32,8 @@ Array as_one_item(Type element, const Argument &value) {
     return list_of_one(value);
   if (element.kind() != Kind::list || value.type().rank() != 1)
     fail(Fault::type, fmt::format("an Array of {} cannot be one item of {}", value.type().text(), element.text()));
-  const Array row = to(cpu(), value);
-  return lists(to(cpu(), std::vector<std::int64_t>{0, row.size()}), row);
+  const Array row = to(device, value);
+  return lists_over(to(device, std::vector<std::int64_t>{0, row.size()}), row);
 }
 
 Type filled_type(Type array, Type value) {
@@ -58,7 +58,7 @@ void fill_with(Device device, const Argument &to, const Array &one) {
 void fill(Device device, const Argument &to, const Argument &value) {
   using namespace algorithms;
   shape_of_items(to, "fill");
-  fill_with(std::move(device), to, as_one_item(filled_type(to.type(), value.type()), value));
+  fill_with(device, to, as_one_item(device, filled_type(to.type(), value.type()), value));
 }
 
 } // namespace ravel

@@ -5,7 +5,8 @@
 namespace ravel::algorithms {
 
 /// A list whose only item is `value`, converted as by an `Item` if it has no lists. It may borrow `value`.
-Array as_one_item(Type element, const Argument &value);
+/// An `Array` becomes a row on `device`.
+Array as_one_item(const Device &device, Type element, const Argument &value);
 
 /// The type of the items in `array` that `fill` would store a `value` in.
 Type filled_type(Type array, Type value);

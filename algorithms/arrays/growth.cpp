@@ -78,13 +78,7 @@ Array concatenate(Device device, const std::vector<Argument> &parts, int axis) {
   return std::move(builder).finish();
 }
 
-Array similar(Device device, const Argument &like) {
-  const std::vector<std::int64_t> shape = shape_of_items(like, "similar");
-  ArrayBuilder builder(std::move(device), plan_like(like.layout_tree()));
-  builder.set_shape(shape);
-  shape_lists_like(builder, {&like, 1});
-  return std::move(builder).finish();
-}
+Array similar(Device device, const Argument &like) { return shaped_like(std::move(device), like, Contents::unset); }
 
 void Array::append(const Argument &items) {
   const bool has_room = room_ && !room_->is_taken.exchange(true);
@@ -100,7 +94,7 @@ void Array::append(const Argument &items) {
 
 void Array::push_back(const Argument &item) {
   if (type().rank() == 1)
-    return append(as_one_item(type().element(), item));
+    return append(as_one_item(device(), type().element(), item));
   std::vector<std::int64_t> row = shape_of_items(item, "a new row");
   row.insert(row.begin(), 1);
   append(to(device(), item).reshape(row));

@@ -91,4 +91,12 @@ void shape_lists_like(ArrayBuilder &builder, const Argument &items, const Argume
   }
 }
 
+Array shaped_like(Device device, const Argument &like, Contents contents) {
+  const std::vector<std::int64_t> shape = shape_of_items(like, "similar");
+  ArrayBuilder builder(std::move(device), plan_like(like.layout_tree()), contents);
+  builder.set_shape(shape);
+  shape_lists_like(builder, {&like, 1});
+  return std::move(builder).finish();
+}
+
 } // namespace ravel::algorithms

@@ -12,4 +12,7 @@ void shape_lists_like(ArrayBuilder &builder, std::span<const Argument> parts, in
 /// Like those of the `items` at `indices`.
 void shape_lists_like(ArrayBuilder &builder, const Argument &items, const Argument &indices);
 
+/// `similar`, with a choice of what its leaves hold.
+Array shaped_like(Device device, const Argument &like, Contents contents);
+
 } // namespace ravel::algorithms

@@ -32,13 +32,9 @@ public:
 
   Array run() {
     const Data data(array_.data());
-    throw_all(check_structure(data, "array"));
     LayoutNode items =
         rebuild(data.layout().element(), data.first(data.layout(), data.root()).item, array_.count(), "");
-    // Offsets that go to a GPU are a copy, which was checked above.
     MemorySpace *home = spaces_.size() == 1 ? *spaces_.begin() : nullptr;
-    if (home && home != &host_memory())
-      for_each_node(items, [](LayoutNode &node) { node.owns_items = is_sequence(node.type); });
     const Array flat = composer_.finish(composer_.list_of(std::move(items), array_.count()));
     return (home ? as_array(move_array(flat.data(), *home)) : flat).reshape(array_.shape());
   }

@@ -38,6 +38,19 @@ Expression Parser::expression() {
   return range;
 }
 
+/// An index, or a slice `begin..end:step` in which a null stands for each bound that is left out.
+Expression Parser::subscript() {
+  const auto bound = [&] { return is("..") || is(":") || is(",") || is("]") ? Expression{Kind::null, peek().at} : binary(0); };
+  Expression first = is("..") ? bound() : binary(0);
+  if (!is(".."))
+    return first;
+  Expression range = around(Kind::range, take().at, std::move(first));
+  range.parts.push_back(bound());
+  if (accept(":"))
+    range.parts.push_back(binary(0));
+  return range;
+}
+
 Expression Parser::head() {
   return nested([](Context &context) { context.in_head = true; }, [&] { return expression(); });
 }
@@ -101,7 +114,7 @@ Expression Parser::postfix() {
     const bool is_call = symbol.text == "(";
     const Position at = is_call ? result.at : symbol.at;
     result = around(is_call ? Kind::call : Kind::index, at, std::move(result));
-    items(is_call ? ")" : "]", [&] { result.parts.push_back(expression()); });
+    items(is_call ? ")" : "]", [&] { result.parts.push_back(is_call ? expression() : subscript()); });
     if (!is_call && result.parts.size() == 1)
       refuse(at, "an index is missing");
   }

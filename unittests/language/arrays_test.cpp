@@ -1,0 +1,102 @@
+// A script's array functions and slices, and where its arrays live.
+
+#include "unittests/language/script.h"
+
+#include <ravel/device.h>
+#include <ravel/memory.h>
+
+#include <gmock/gmock.h>
+
+namespace ravel::test {
+namespace {
+
+using testing::HasSubstr;
+
+class ScriptOnGpu : public Script {
+protected:
+  void SetUp() override {
+    if (std::string why; !best_device(&why).is_gpu())
+      GTEST_SKIP() << why;
+    start({.device = "cuda"});
+  }
+};
+
+TEST_P(ScriptOnDevice, SlicesHaveStepsAndOpenEnds) {
+  run("let a = range(8)\nlet grid = reshape(a, 2, -1)");
+  prints("a[1..7:2]; a[..:-3]; a[5..]; a[..2]", "[1,3,5] [7,4,1] [5,6,7] [0,1]");
+  prints("grid[.., 1]; grid[..:-1, 1..:2]; transpose(grid)[3]", "[1,5] [[5,7],[1,3]] [3,7]");
+  prints("grid[.., 0] = [-1, -2]; transpose(grid)[1, 1] = 50; a", "[-1,1,2,3,-2,50,6,7]");
+  prints("a[..] = a[..:-1]; a", "[7,6,50,-2,3,2,1,-1]");
+  fails("a[..:0]", Fault::out_of_range, "step of 0");
+  fails("a[5..2:-1]", Fault::out_of_range, "lower bound first");
+  fails("grid[.., 4]", Fault::out_of_range, "index 4");
+  fails("a[.., 0]", Fault::out_of_range, "no axis 1");
+}
+
+TEST_P(ScriptOnDevice, TakeAndConcatenateCarryListsAndStrings) {
+  run(R"(let t = array({hits: list<f32>, name: string}, [{hits: [1, 2], name: "a"}, {hits: [], name: "b"}]))");
+  prints("take(t, [1, 0, 0]).hits; take(t, range(1, 2)).name; take(t, [])", R"([[],[1,2],[1,2]] ["b"] [])");
+  prints(R"(concatenate(t, [{hits: [3], name: "c"}], t[..1]).name)", R"(["a","b","c","a"])");
+  prints("concatenate(zeros(u8, 2, 1), [[1], [2]], 1)", "[[0,1],[0,2]]");
+  prints("lengths(t.hits); similar(t)[0]; fields(leaves(zip({t: t})))", R"([2,0] {"hits":[0,0],"name":""} ["t.hits","t.name"])");
+  fails("take(t, [2])", Fault::out_of_range, "2");
+  fails("let lost = take(range(2), range(3))", Fault::out_of_range, "2");
+}
+
+TEST_P(ScriptOnDevice, AVariableGrowsAndShrinks) {
+  run("var rows = lists(i32, [1])\nlet before = rows");
+  prints("push(rows, [1, 2]); append(rows, rows); push(rows, rows[1]); rows", "[[0],[1,2],[0],[1,2],[1,2]]");
+  prints("erase(rows, 0); erase(rows, 1..3); resize(rows, 3); rows; before", "[[1,2],[1,2],[]] [[0]]");
+  fails("push(before, [])", Fault::read_only, "declared with var");
+  fails("push(rows[0], 1)", Fault::read_only, "declared with var");
+  fails("push(rows, [0.5])", Fault::type, "f64");
+  fails("erase(rows, 3)", Fault::out_of_range, "index 3");
+}
+
+TEST_P(ScriptOnDevice, FillSplitAndCopy) {
+  run("let items = zeros(f32, 4)\nlet rows = split(items, [0, 1, 3])\nlet old = copy(items)");
+  prints("fill(rows, 2); rows[1][0] = 5; rows; items; old", "[[2],[5,2]] [2,5,2,0] [0,0,0,0]");
+  prints(R"(let names = zeros(string, 2); fill(names, "x"); names)", R"(["x","x"])");
+  fails("split(items, [0, 5])", Fault::bad_offsets, "runs past the 4 items");
+}
+
+TEST_P(ScriptOnDevice, ARecordPassesItsFixedArraysBesideItsLists) {
+  run("kernel pick(r, i) { return r.weights[i] * r.values[i] + r.bias }");
+  prints("let r: {values: list<i64>, weights: i64[2], bias: i64} = {values: [3, 4], weights: [10, 100], bias: 1}\n"
+         "pick(r, 1); r.weights",
+         "401 [10,100]");
+}
+
+TEST_P(ScriptOnDevice, AFailedLaunchInALoopIsReportedByThatLoop) {
+  run("kernel set(a, i) { a[i] = 1 }\nlet a = zeros(i32, 2)");
+  fails("for i in 0..4 { set(a, i) }\nprint(1)", Fault::out_of_range, "kernel 'set'");
+  EXPECT_EQ(output, "");
+  fails("for i in 0..4 { set(a, i); print(i) }", Fault::out_of_range, "kernel 'set'");
+  EXPECT_EQ(output, "0\n1\n");
+  fails("for i in 2..4 { set(a, i); assert false }", Fault::out_of_range, "kernel 'set'");
+  prints("a", "[1,1]");
+}
+
+TEST_F(ScriptOnGpu, ATimeSteppingLoopMovesAndAllocatesNothing) {
+  run(R"(kernel step(p, dt) { parallel i in 0..len(p) { p[i].x += dt * p[i].v } }
+         let p = zeros({x: f32, v: f32}, 100)
+         fill(p.v, 2)
+         step(p, 0.5))");
+  const Counters before = counters(cuda());
+  run("for i in 0..20 { step(p, 0.5) }");
+  const Counters during = counters(cuda()) - before;
+  EXPECT_EQ(during.uploads.calls + during.downloads.calls + during.allocations.calls, 0);
+  prints("p[99].x", "21");
+}
+
+TEST_F(ScriptOnGpu, ArraysFollowTheDeviceAndStayShared) {
+  run("kernel bump(a) { parallel i in 0..len(a) { for k in 0..len(a[i]) { a[i][k] += 1 } } }\n"
+      "let items = range(3)\nlet both = {rows: split(items, [0, 1, 3]), tail: items[1..]}");
+  EXPECT_THAT(run(":layout items"), HasSubstr("cuda:0"));
+  prints(":device cpu\nlet again = split(items, [0, 2]); bump(both.rows); both.tail", "[2,3]");
+  EXPECT_THAT(run(":layout items"), testing::Not(HasSubstr("cuda")));
+  prints(":device cuda\nbump(again); items; both.rows", "[2,3,3] [[2],[3,3]]");
+}
+
+} // namespace
+} // namespace ravel::test
