@@ -57,7 +57,8 @@ using Entries = std::pmr::vector<Entry>;
 
 class OverlapSearch {
 public:
-  OverlapSearch(const OverlapCheck &check, std::span<const Data> arguments) : check_(check), arguments_(arguments) {}
+  OverlapSearch(const OverlapCheck &check, std::span<const Data> arguments, Precision precision)
+      : check_(check), arguments_(arguments), precision_(precision) {}
 
   std::vector<Overlap> run() {
     Entries entries(&scratch_);
@@ -70,9 +71,9 @@ public:
       stream(index, entries);
     for (const auto &[first, second] : check_.twins_) {
       Entries vectors(&scratch_);
-      collect(first, RegionFinder(*leaf(first).container), vectors);
+      collect_twin(first, vectors);
       if (second != first)
-        collect(second, RegionFinder(*leaf(second).container), vectors);
+        collect_twin(second, vectors);
       sweep(vectors);
     }
     return std::move(found_);
@@ -83,8 +84,17 @@ private:
   const Data &data(int index) const { return arguments_[leaf(index).use.argument]; }
   bool is_over() const { return !found_.empty() && !found_.back().very_same; }
 
+  void for_each_region(int index, const RegionFinder &regions, FunctionRef<void(const Region &)> visit) const {
+    regions.for_each_region(data(index), visit, precision_);
+  }
+
+  /// It is quicker to compare the vectors than their items, but one that both reach may be empty.
+  void collect_twin(int index, Entries &entries) {
+    collect(index, precision_ == Precision::quick ? RegionFinder(*leaf(index).container) : leaf(index).regions, entries);
+  }
+
   void collect(int index, const RegionFinder &regions, Entries &entries) {
-    regions.for_each_region(data(index), [&](const Region &region) {
+    for_each_region(index, regions, [&](const Region &region) {
       entries.push_back({{region.begin(), region.end()}, index, region});
       if (region.overlaps_itself && leaf(index).use.written)
         record(index, index);
@@ -100,7 +110,7 @@ private:
     surveys_.resize(check_.leaves_.size());
     if (!surveys_[index]) {
       Survey &result = surveys_[index].emplace();
-      leaf(index).regions.for_each_region(data(index), [&](const Region &region) {
+      for_each_region(index, leaf(index).regions, [&](const Region &region) {
         result.rises &= region.begin() >= result.hull.end && !region.overlaps_itself;
         result.hull = {std::min(result.hull.begin, region.begin()), std::max(result.hull.end, region.end())};
       });
@@ -148,7 +158,7 @@ private:
       }
     if (foreign.empty())
       return;
-    leaf(index).regions.for_each_region(data(index), [&](const Region &region) {
+    for_each_region(index, leaf(index).regions, [&](const Region &region) {
       const std::int64_t end = region.end();
       for (std::size_t i = std::ranges::upper_bound(reach, region.begin()) - reach.begin();
            i < foreign.size() && foreign[i]->extent.begin < end; ++i)
@@ -172,8 +182,7 @@ private:
   bool are_very_same(int a, int b) const {
     const auto identity = [&](int index) {
       std::uint64_t hash = 0;
-      leaf(index).regions.for_each_region(
-          data(index), [&](const Region &region) { hash = std::rotl(hash, 5) * 0x100000001b3 + region.identity; });
+      for_each_region(index, leaf(index).regions, [&](const Region &region) { hash = std::rotl(hash, 5) * 0x100000001b3 + region.identity; });
       return hash;
     };
     const auto index_count = [&](int index) {
@@ -188,6 +197,7 @@ private:
 
   const OverlapCheck &check_;
   std::span<const Data> arguments_;
+  Precision precision_;
   Scratch<4096> scratch_;
   std::pmr::vector<std::optional<Survey>> surveys_{&scratch_};
   std::set<std::pair<int, int>> seen_;
@@ -218,7 +228,8 @@ OverlapCheck::OverlapCheck(const std::vector<LeafUse> &uses) {
 std::vector<Overlap> OverlapCheck::find(std::span<const Data> arguments) const {
   if ((compared_.empty() && twins_.empty()) || (hulls_ && hulls_->are_apart(arguments)))
     return {};
-  return OverlapSearch(*this, arguments).run();
+  std::vector<Overlap> found = OverlapSearch(*this, arguments, Precision::quick).run();
+  return found.empty() || found.back().very_same ? found : OverlapSearch(*this, arguments, Precision::exact).run();
 }
 
 } // namespace ravel::detail

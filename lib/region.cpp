@@ -1,9 +1,11 @@
 #include "lib/region.h"
 
+#include "lib/footprint.h"
 #include "lib/presence.h"
 #include "lib/scratch.h"
 
 #include <algorithm>
+#include <map>
 
 namespace ravel::detail {
 namespace {
@@ -49,13 +51,66 @@ void for_each_sum(std::span<const Region::Axis> axes, std::int64_t base, Functio
     for_each_sum(axes.subspan(1), base + i * axes.front().stride, visit);
 }
 
+std::int64_t lowest_of(const Region &region) {
+  std::int64_t address = region.first;
+  for (const Region::Axis &axis : std::span(region.axes).first(region.rank))
+    address += std::min<std::int64_t>(axis.stride * (axis.count - 1), 0);
+  return address;
+}
+
+std::int64_t end_of(const Region &region) {
+  std::int64_t address = region.first + region.size;
+  for (const Region::Axis &axis : std::span(region.axes).first(region.rank))
+    address += std::max<std::int64_t>(axis.stride * (axis.count - 1), 0);
+  return address;
+}
+
+/// Reads offsets and extents. From a GPU they come a page at a time, since a strided slice asks for many.
+class RowReader {
+public:
+  explicit RowReader(const Data &data) : data_(data) {}
+
+  std::int64_t start(const LayoutNode &rows, const HostCursor &at) { return read(rows.start, at); }
+
+  std::int64_t end(const LayoutNode &rows, const HostCursor &at) {
+    if (rows.form == Extents::end_offset)
+      return read(rows.end, at);
+    std::int64_t items = 1;
+    for (const Word &extent : rows.extents)
+      items *= read(extent, at);
+    return start(rows, at) + items;
+  }
+
+private:
+  std::int64_t read(const Word &word, const HostCursor &at) {
+    constexpr std::int64_t page_bytes = 4096;
+    if (&data_.space_of(word.site) == &host_memory())
+      return data_.read(word, at);
+    if (spans_.empty())
+      spans_ = footprint(data_).slots;
+    const Span &buffer = spans_[word.site.slot];
+    const std::int64_t address = data_.locate(word.site, at);
+    const std::int64_t first = address - (address - buffer.begin) % page_bytes;
+    std::vector<char> &page = pages_[{word.site.slot, first}];
+    if (page.empty()) {
+      page.resize(std::min(page_bytes, buffer.end - first));
+      buffer.space->download(page.data(), first, page.size());
+    }
+    return load_word(address_of(&page[address - first]), word.type);
+  }
+
+  const Data &data_;
+  std::vector<Span> spans_;
+  std::map<std::pair<int, std::int64_t>, std::vector<char>> pages_;
+};
+
 } // namespace
 
 /// Follows the arrays above a target, keeping the axes that it has not walked as a box of items.
 class RegionWalk {
 public:
-  RegionWalk(const RegionFinder &finder, const Data &data, FunctionRef<void(const Region &)> visit)
-      : finder_(finder), data_(data), visit_(visit) {}
+  RegionWalk(const RegionFinder &finder, const Data &data, FunctionRef<void(const Region &)> visit, Precision precision)
+      : finder_(finder), data_(data), visit_(visit), precision_(precision), rows_(data) {}
 
   void walk(std::size_t level, const HostCursor &at) {
     for (const auto &[depth, option] : finder_.guards_)
@@ -111,7 +166,7 @@ private:
     at = data_.first(array, at);
   }
 
-  /// Rows that share one buffer of items: those between the first and last offset, or all where the host cannot tell.
+  /// Rows that share one buffer of items: those between the first and last offset.
   void descend_rows(std::size_t level, const HostCursor &at) {
     const LayoutNode &array = *finder_.arrays_[level];
     const std::uint64_t identity = mix(axes_identity(), data_.locate(array.start.site, at));
@@ -120,12 +175,10 @@ private:
       axes_.assign({{1, 0, end - begin}});
       descend(level + 1, {at.origin, begin, 0});
     };
-    if (&data_.space_of(array.start.site) != &host_memory())
+    if (precision_ == Precision::quick && &data_.space_of(array.start.site) != &host_memory())
       return descend_items(0, data_.read(array.item_count, at));
     for_each_stretch(at, [&](std::int64_t begin, std::int64_t end) {
-      const HostCursor last{at.origin, end - 1, 0};
-      const std::int64_t last_items = data_.extent(array, last, 0) * data_.stride(array, last, 0);
-      descend_items(data_.read(array.start, {at.origin, begin, 0}), data_.read(array.start, last) + last_items);
+      descend_items(rows_.start(array, {at.origin, begin, 0}), rows_.end(array, {at.origin, end - 1, 0}));
     });
   }
 
@@ -178,10 +231,8 @@ private:
     const Site &site = is_offsets ? target.start.site : target.site;
     Region region{.first = data_.locate(site, at), .size = 1, .overlaps_itself = overlaps_itself_};
     region.identity = mix(mix(axes_identity(site.stride), region.first), site.block_stride);
-    if (target.bits) { // its first byte stands for the whole vector
-      region.first = data_.address(site, at).base;
-      return visit_(region);
-    }
+    if (target.bits)
+      region.bits_of = data_.address(site, at).base;
     if (target.type.kind() == Kind::scalar)
       region.size = size_of(target.type.scalar());
     if (is_offsets) { // a row's start and its end
@@ -214,6 +265,8 @@ private:
   const RegionFinder &finder_;
   const Data &data_;
   FunctionRef<void(const Region &)> visit_;
+  Precision precision_;
+  RowReader rows_;
   Scratch<1024> scratch_;
   std::pmr::vector<Axis> axes_{&scratch_};
   std::pmr::vector<Region::Axis> terms_{&scratch_};
@@ -222,22 +275,13 @@ private:
   bool overlaps_itself_ = false;
 };
 
-std::int64_t Region::begin() const {
-  std::int64_t address = first;
-  for (const Axis &axis : std::span(axes).first(rank))
-    address += std::min<std::int64_t>(axis.stride * (axis.count - 1), 0);
-  return address;
-}
-
-std::int64_t Region::end() const {
-  std::int64_t address = first + size;
-  for (const Axis &axis : std::span(axes).first(rank))
-    address += std::max<std::int64_t>(axis.stride * (axis.count - 1), 0);
-  return address;
-}
+std::int64_t Region::begin() const { return bits_of != 0 ? bits_of : lowest_of(*this); }
+std::int64_t Region::end() const { return bits_of != 0 ? bits_of + 1 : end_of(*this); }
 
 bool intersect(const Region &a, const Region &b) {
-  if (a.end() <= b.begin() || b.end() <= a.begin())
+  if (a.bits_of != b.bits_of)
+    return intersect(a.bits_of != 0 ? Region{a.bits_of, 1} : a, b.bits_of != 0 ? Region{b.bits_of, 1} : b);
+  if (end_of(a) <= lowest_of(b) || end_of(b) <= lowest_of(a))
     return false;
   // A shared byte is some steps up from a's lowest and some steps down from b's highest.
   std::vector<Region::Axis> terms{{1, a.size + b.size - 1}};
@@ -251,7 +295,7 @@ bool intersect(const Region &a, const Region &b) {
     }
   std::ranges::sort(terms, std::greater(), &Region::Axis::stride);
   int budget = search_budget;
-  return is_reachable(terms, Wide{b.end()} - 1 - a.begin(), budget);
+  return is_reachable(terms, Wide{end_of(b)} - 1 - lowest_of(a), budget);
 }
 
 RegionFinder::RegionFinder(const LayoutNode &target) : target_(&target) {
@@ -266,8 +310,8 @@ RegionFinder::RegionFinder(const LayoutNode &target) : target_(&target) {
   }
 }
 
-void RegionFinder::for_each_region(const Data &data, FunctionRef<void(const Region &)> visit) const {
-  RegionWalk(*this, data, visit).walk(0, data.root());
+void RegionFinder::for_each_region(const Data &data, FunctionRef<void(const Region &)> visit, Precision precision) const {
+  RegionWalk(*this, data, visit, precision).walk(0, data.root());
 }
 
 } // namespace ravel::detail

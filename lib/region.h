@@ -27,6 +27,9 @@ struct Region {
   std::uint64_t identity = 0;
   /// Two different indices reach one address.
   bool overlaps_itself = false;
+  /// The `std::vector<bool>` whose items these are. They are numbered like bytes, and its first byte stands for them
+  /// among other memory.
+  std::int64_t bits_of = 0;
 
   std::int64_t begin() const;
   std::int64_t end() const;
@@ -34,6 +37,11 @@ struct Region {
 
 /// Exact, unless the strides are so tangled that it gives up and says yes.
 bool intersect(const Region &a, const Region &b);
+
+enum class Precision : std::uint8_t {
+  quick, ///< rows whose offsets are on a GPU stand for all the items of their buffer
+  exact, ///< those offsets are read
+};
 
 /// How to find the regions of a leaf, of a list's offsets, or of a C++ container's own object.
 class RegionFinder {
@@ -43,7 +51,8 @@ public:
   /// Whether it has a region for each row of some list of lists, and not just one.
   bool is_scattered() const { return walked_ > 0; }
   /// Empty regions are left out.
-  void for_each_region(const Data &data, FunctionRef<void(const Region &)> visit) const;
+  void for_each_region(const Data &data, FunctionRef<void(const Region &)> visit,
+                       Precision precision = Precision::quick) const;
 
 private:
   std::vector<const LayoutNode *> arrays_; ///< the sequences and fixed arrays above the target

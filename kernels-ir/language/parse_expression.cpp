@@ -38,19 +38,6 @@ Expression Parser::expression() {
   return range;
 }
 
-/// An index, or a slice `begin..end:step` in which a null stands for each bound that is left out.
-Expression Parser::subscript() {
-  const auto bound = [&] { return is("..") || is(":") || is(",") || is("]") ? Expression{Kind::null, peek().at} : binary(0); };
-  Expression first = is("..") ? bound() : binary(0);
-  if (!is(".."))
-    return first;
-  Expression range = around(Kind::range, take().at, std::move(first));
-  range.parts.push_back(bound());
-  if (accept(":"))
-    range.parts.push_back(binary(0));
-  return range;
-}
-
 Expression Parser::head() {
   return nested([](Context &context) { context.in_head = true; }, [&] { return expression(); });
 }
@@ -98,6 +85,18 @@ Expression Parser::unary() {
 }
 
 Expression Parser::postfix() {
+  // An index, or a slice `begin..end:step`, in which a null stands for a bound that is left out.
+  const auto subscript = [&] {
+    const Expression open{Kind::null, peek().at};
+    Expression first = is("..") ? open : binary(0);
+    if (!is(".."))
+      return first;
+    Expression range = around(Kind::range, take().at, std::move(first));
+    range.parts.push_back(is(":") || is(",") || is("]") ? open : binary(0));
+    if (accept(":"))
+      range.parts.push_back(binary(0));
+    return range;
+  };
   const int depth = context_.depth;
   Expression result = primary();
   for (; is("(") || is("[") || is("."); deepen()) {

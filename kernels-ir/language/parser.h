@@ -52,7 +52,6 @@ private:
   bool items(std::string_view close, const std::function<void()> &item);
 
   Expression expression();
-  Expression subscript();
   Expression head();
   Expression binary(std::size_t level);
   Expression unary();

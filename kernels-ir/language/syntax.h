@@ -53,7 +53,7 @@ struct Expression {
     unary,   ///< the operator `text` and one part
     binary,  ///< two or more parts, with the operators between them in `names`; it groups to the left
     logical, ///< the same for && or ||
-    range,   ///< two parts; in a slice either may be null, and a third is the step
+    range,   ///< two parts
     call,    ///< what is called, then the arguments
     index,   ///< what is indexed, then the indices
     field,   ///< the field `text` of one part

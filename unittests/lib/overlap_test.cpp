@@ -81,5 +81,34 @@ TEST(Overlap, RandomRowsOfSpansAreRefusedExactlyWhenTheyMeet) {
   }
 }
 
+TEST_P(EveryDevice, InnerListsOfSlicesOverlapOnlyWhereTheRowsDo) {
+  using Nested = std::vector<std::vector<std::vector<int>>>;
+  const Kernel assign = kernel({"dest", "src"}, assign_items);
+  const Array all = to(device(), Nested{{{1}, {2}}, {{3}, {4}}, {{5}, {6}}, {{7}, {8}}});
+  assign(device(), all.slice({.step = 2}), all.slice({.begin = 1, .step = 2}));
+  assign(device(), all.slice(3, 4), all.slice(0, 1));
+  EXPECT_EQ(all.as<Nested>(), (Nested{{{3}, {4}}, {{3}, {4}}, {{7}, {8}}, {{3}, {4}}}));
+  EXPECT_TRUE(is_refused([&] { assign(device(), all.slice(0, 2), all.slice(1, 3)); }));
+}
+
+TEST_P(EveryDevice, SlicesOfAVectorOfBoolOverlapOnlyWhereTheirIndicesDo) {
+  const Kernel assign = kernel({"dest", "src"}, assign_items);
+  std::vector<bool> flags{false, false, true, false};
+  const Array all = view(flags);
+  assign(device(), all.slice(0, 2), all.slice({2, 4, -1}));
+  EXPECT_EQ(flags, (std::vector{false, true, true, false}));
+  EXPECT_TRUE(is_refused([&] { assign(device(), all.slice(0, 2), all.slice(1, 3)); }));
+}
+
+TEST_P(EveryDevice, AnEmptyRowDoesNotOverlapItsParent) {
+  const Kernel add_total = kernel({"rows", "row"}, [](Value rows, Value row) {
+    parallel(rows.size(), [&](Value i) { for_each(rows[i], [&](Place item) { item += 1 + cast<int>(sum(row)); }); });
+  });
+  std::vector<std::vector<int>> rows{{1}, {}};
+  add_total(device(), rows, rows[1]);
+  EXPECT_EQ(rows[0][0], 2);
+  EXPECT_TRUE(is_refused([&] { add_total(device(), rows, rows[0]); }));
+}
+
 } // namespace
 } // namespace ravel::test
