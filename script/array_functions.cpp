@@ -8,7 +8,7 @@
 
 #include <ravel/array_ops.h>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -37,6 +37,29 @@ int clamped(std::int64_t number) {
 /// The list literal `[item]`.
 Datum only_item(Datum item) { return {.type = Type::list(Type::tuple({})), .parts = {std::move(item)}}; }
 
+Layout split_all_but(const std::vector<Type> &kept_whole) {
+  return Layout::mixed([kept_whole](std::string_view, Type type) {
+    return std::ranges::find(kept_whole, type) == kept_whole.end() ? Layout::soa() : Layout::aos();
+  });
+}
+
+/// `array` with each leaf that `columns` names by its path stored in that array.
+Array with_columns(const Array &array, const Datum &columns) {
+  if (columns.type.kind() != Kind::record)
+    fail(Fault::type, fmt::format("replace takes a record of arrays, not {}", columns.type.text()),
+         R"(as in replace(a, {"pos.x": xs}))");
+  std::vector<std::string> paths;
+  const Array result = replace_storage(array, [&](std::string_view path, const Array &values) {
+    const int position = columns.type.find_field(paths.emplace_back(path));
+    return position < 0 ? values : expect_array(columns.parts[position]);
+  });
+  for (const Field &column : columns.type.fields())
+    if (std::ranges::find(paths, column.name) == paths.end())
+      fail(Fault::unknown_name, fmt::format("the items have no number at '{}'", column.name),
+           fmt::format("they have {}", fmt::join(paths, ", ")));
+  return result;
+}
+
 } // namespace
 
 Array Interpreter::on_device(const Array &on_host) {
@@ -63,6 +86,22 @@ std::span<const Interpreter::LibraryFunction> Interpreter::array_functions() {
   static constexpr auto integers_at = [](Interpreter &in, const Expression &e) {
     const Datum items = in.literal(e);
     return items.array ? *items.array : items_as(in, e, items, Type::list(Scalar::i64));
+  };
+  static constexpr auto layout_at = [](Interpreter &in, const Expression &e) {
+    const auto calls = [&](std::string_view name) {
+      return e.kind == Expression::Kind::call && e.parts[0].is_name(name);
+    };
+    if (e.is_name("aos") || e.is_name("soa"))
+      return e.is_name("aos") ? Layout::aos() : Layout::soa();
+    if (calls("aosoa") && e.parts.size() == 2)
+      return Layout::aosoa(clamped(in.whole_number(e.parts[1])));
+    if (!calls("soa"))
+      fail_at(in.locate(e.at), Fault::type, "this is not a layout",
+              "the layouts are aos, soa, soa(T, ...) and aosoa(n)");
+    std::vector<Type> kept_whole;
+    for (const Expression &each : Arguments(e.parts).subspan(1))
+      kept_whole.push_back(in.type_of(each));
+    return split_all_but(kept_whole);
   };
   // It is looked up after the other arguments, whose evaluation may assign to it.
   static constexpr auto array_variable = [](Interpreter &in, const Expression &e) -> Array & {
@@ -112,12 +151,7 @@ std::span<const Interpreter::LibraryFunction> Interpreter::array_functions() {
       {"relayout", 2, 2,
        [](Interpreter &in, Arguments a) -> Maybe {
          const Array array = in.array_at(a[0]);
-         const Expression &layout = a[1];
-         if (layout.is_name("aos") || layout.is_name("soa"))
-           return of_array(to(in.device(), array, layout.is_name("aos") ? Layout::aos() : Layout::soa()));
-         if (layout.kind != Expression::Kind::call || !layout.parts[0].is_name("aosoa") || layout.parts.size() != 2)
-           fail_at(in.locate(layout.at), Fault::type, "this is not a layout", "the layouts are aos, soa and aosoa(n)");
-         return of_array(to(in.device(), array, Layout::aosoa(clamped(in.whole_number(layout.parts[1])))));
+         return of_array(to(in.device(), array, layout_at(in, a[1])));
        }},
       {"copy", 1, 1,
        [](Interpreter &in, Arguments a) -> Maybe {
@@ -142,7 +176,7 @@ std::span<const Interpreter::LibraryFunction> Interpreter::array_functions() {
              axis = clamped(in.at(each.at, [&] { return expect_integer(part); }));
            else
              parts.push_back(items_as(in, each, part, parts.front().type()));
-         return of_array(concatenate(in.device(), {parts.begin(), parts.end()}, axis));
+         return of_array(concatenate(in.device(), std::vector<Argument>(parts.begin(), parts.end()), axis));
        }},
       {"lengths", 1, 1,
        [](Interpreter &in, Arguments a) -> Maybe { return of_array(lengths(in.device(), in.array_at(a[0]))); }},
@@ -169,6 +203,12 @@ std::span<const Interpreter::LibraryFunction> Interpreter::array_functions() {
          }
          return aggregate(std::move(views), paths);
        }},
+      {"replace", 2, 2,
+       [](Interpreter &in, Arguments a) -> Maybe {
+         const Array array = in.array_at(a[0]);
+         return of_array(with_columns(array, in.evaluate(a[1])));
+       }},
+      {"flatten", 1, 1, [](Interpreter &in, Arguments a) -> Maybe { return of_array(in.array_at(a[0]).flatten()); }},
       {"reshape", 2, 1 + max_rank,
        [](Interpreter &in, Arguments a) -> Maybe {
          const Array array = in.array_at(a[0]);

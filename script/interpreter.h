@@ -1,7 +1,8 @@
 #pragma once
 
 // Walks a script's tree. Statements are in statements.cpp, expressions in expressions.cpp, the functions that only
-// scripts have in library.cpp and array_functions.cpp, colon commands in commands.cpp, and completion in completion.cpp.
+// scripts have in library.cpp and array_functions.cpp, colon commands in commands.cpp, and completion in
+// completion.cpp.
 
 #include "script/stores.h"
 

@@ -16,7 +16,8 @@ void expect_members(const Expression &pattern, const Datum &value) {
 
 /// Whether nothing else can see the value of an expression. The calls that unwrap or join arrays give views.
 bool makes_new_data(const Expression &e) {
-  static constexpr std::string_view give_views[] = {"value", "value_or", "zip", "split", "leaves", "reshape", "transpose"};
+  static constexpr std::string_view give_views[] = {"value",   "value_or", "zip",     "split",    "leaves",
+                                                    "replace", "flatten",  "reshape", "transpose"};
   const auto is_called = [&](std::string_view name) { return e.parts[0].is_name(name); };
   return e.kind == Expression::Kind::list ||
          (e.kind == Expression::Kind::call && std::ranges::none_of(give_views, is_called));

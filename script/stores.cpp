@@ -115,7 +115,8 @@ void flatten(const Datum &items, int rank, std::vector<const Datum *> &flat) {
 
 /// Calls `visit(node, cursor, datum)` for each node of a place and the part of a converted value that goes there.
 template <class Visit>
-void walk(const ArrayData &array, const LayoutNode &node, const HostCursor &at, const Datum &value, const Visit &visit) {
+void walk(const ArrayData &array, const LayoutNode &node, const HostCursor &at, const Datum &value,
+          const Visit &visit) {
   visit(node, at, value);
   if (node.type.rank() == 0) {
     for (std::size_t i = 0; i < (value.is_null() ? 1 : node.children.size()); ++i)
@@ -187,23 +188,25 @@ Type infer_element(Formulas &formulas, const Datum &items) {
 
 void expect_lengths(const Element &target, const Datum &converted, const std::string &path) {
   const Data data(target.owner.data());
-  walk(target.owner.data(), *target.node, target.at, converted, [&](const LayoutNode &node, const HostCursor &at, const Datum &value) {
-    const std::string where = path + node.path.substr(target.node->path.size());
-    if (node.read_only || (node.fixed_presence && fetch_scalar(data, node.presence(), at) != value.parts.front().word))
-      refuse(Fault::read_only, where,
-             node.read_only ? "is read-only"
-                            : "is one field of a larger option, so it cannot become null or cease to be");
-    if (!is_sequence(node.type))
-      return;
-    std::vector<std::int64_t> shape(node.type.rank());
-    for (int axis = 0; axis < node.type.rank(); ++axis)
-      shape[axis] = reader_of(target.owner.data(), node).extent(node, at, axis);
-    if (shape != shape_of(value) && (shape[0] != 0 || !value.parts.empty()))
-      refuse(
-          Fault::unequal_length, where,
-          fmt::format("has {} items, but is assigned {}", fmt::join(shape, " x "), fmt::join(shape_of(value), " x ")),
-          "an assignment changes items, never lengths: build a new array");
-  });
+  walk(target.owner.data(), *target.node, target.at, converted,
+       [&](const LayoutNode &node, const HostCursor &at, const Datum &value) {
+         const std::string where = path + node.path.substr(target.node->path.size());
+         if (node.read_only ||
+             (node.fixed_presence && fetch_scalar(data, node.presence(), at) != value.parts.front().word))
+           refuse(Fault::read_only, where,
+                  node.read_only ? "is read-only"
+                                 : "is one field of a larger option, so it cannot become null or cease to be");
+         if (!is_sequence(node.type))
+           return;
+         std::vector<std::int64_t> shape(node.type.rank());
+         for (int axis = 0; axis < node.type.rank(); ++axis)
+           shape[axis] = reader_of(target.owner.data(), node).extent(node, at, axis);
+         if (shape != shape_of(value) && (shape[0] != 0 || !value.parts.empty()))
+           refuse(Fault::unequal_length, where,
+                  fmt::format("has {} items, but is assigned {}", fmt::join(shape, " x "),
+                              fmt::join(shape_of(value), " x ")),
+                  "an assignment changes items, never lengths: build a new array");
+       });
 }
 
 void store(const Element &target, const Datum &converted) {
@@ -211,12 +214,13 @@ void store(const Element &target, const Datum &converted) {
       target.owner.device().is_gpu())
     return copy(make_array(converted), view_at(target.owner, *target.node, target.at));
   const Data data(target.owner.data());
-  walk(target.owner.data(), *target.node, target.at, converted, [&](const LayoutNode &node, const HostCursor &at, const Datum &value) {
-    if (value.is_scalar())
-      put_scalar(data, node, at, value.word);
-    else if (value.is_string())
-      string_at(data, node, at) = value.text;
-  });
+  walk(target.owner.data(), *target.node, target.at, converted,
+       [&](const LayoutNode &node, const HostCursor &at, const Datum &value) {
+         if (value.is_scalar())
+           put_scalar(data, node, at, value.word);
+         else if (value.is_string())
+           string_at(data, node, at) = value.text;
+       });
 }
 
 Array make_array(const Datum &converted) {

@@ -38,7 +38,8 @@ TEST_P(ScriptOnDevice, TakeAndConcatenateCarryListsAndStrings) {
   prints("take(t, [1, 0, 0]).hits; take(t, range(1, 2)).name; take(t, [])", R"([[],[1,2],[1,2]] ["b"] [])");
   prints(R"(concatenate(t, [{hits: [3], name: "c"}], t[..1]).name)", R"(["a","b","c","a"])");
   prints("concatenate(zeros(u8, 2, 1), [[1], [2]], 1)", "[[0,1],[0,2]]");
-  prints("lengths(t.hits); similar(t)[0]; fields(leaves(zip({t: t})))", R"([2,0] {"hits":[0,0],"name":""} ["t.hits","t.name"])");
+  prints("lengths(t.hits); similar(t)[0]; fields(leaves(zip({t: t})))",
+         R"([2,0] {"hits":[0,0],"name":""} ["t.hits","t.name"])");
   fails("take(t, [2])", Fault::out_of_range, "2");
   fails("let lost = take(range(2), range(3))", Fault::out_of_range, "2");
 }
@@ -58,6 +59,22 @@ TEST_P(ScriptOnDevice, FillSplitAndCopy) {
   prints("fill(rows, 2); rows[1][0] = 5; rows; items; old", "[[2],[5,2]] [2,5,2,0] [0,0,0,0]");
   prints(R"(let names = zeros(string, 2); fill(names, "x"); names)", R"(["x","x"])");
   fails("split(items, [0, 5])", Fault::bad_offsets, "runs past the 4 items");
+}
+
+TEST_P(ScriptOnDevice, ReplaceAndFlattenShareStorage) {
+  run("let t = array({pos: {x: f32}, hits: list<i32>}, [{pos: {x: 1}, hits: [1, 2]}, {pos: {x: 2}, hits: [3]}])\n"
+      R"(let xs = range(2); let u = replace(t, {"pos.x": xs}))");
+  prints("xs[1] = 7; flatten(t.hits)[2] = 9; u[1]; t.pos.x", R"({"pos":{"x":7},"hits":[9]} [1,2])");
+  fails("replace(t, {pos: xs})", Fault::unknown_name, "pos.x, hits");
+  fails("replace(t, {hits: xs})", Fault::unequal_length, "has 3 numbers");
+}
+
+TEST_P(ScriptOnDevice, ALayoutMayKeepSomeTypesWhole) {
+  run("type Vec = {x: f32, y: f32}\nlet a = array({pos: Vec, id: i32}, [{pos: {x: 1, y: 2}, id: 3}])");
+  prints("let b = relayout(a, soa(Vec)); b", R"([{"pos":{"x":1,"y":2},"id":3}])");
+  const std::string drawing = run(":layout b");
+  EXPECT_THAT(drawing, HasSubstr("buffer 0: 8 bytes, 8 per item"));
+  EXPECT_THAT(drawing, HasSubstr("buffer 1: 4 bytes, 4 per item"));
 }
 
 TEST_P(ScriptOnDevice, ARecordPassesItsFixedArraysBesideItsLists) {
