@@ -90,7 +90,8 @@ private:
 
   /// It is quicker to compare the vectors than their items, but one that both reach may be empty.
   void collect_twin(int index, Entries &entries) {
-    collect(index, precision_ == Precision::quick ? RegionFinder(*leaf(index).container) : leaf(index).regions, entries);
+    collect(index, precision_ == Precision::quick ? RegionFinder(*leaf(index).container) : leaf(index).regions,
+            entries);
   }
 
   void collect(int index, const RegionFinder &regions, Entries &entries) {
@@ -182,7 +183,8 @@ private:
   bool are_very_same(int a, int b) const {
     const auto identity = [&](int index) {
       std::uint64_t hash = 0;
-      for_each_region(index, leaf(index).regions, [&](const Region &region) { hash = std::rotl(hash, 5) * 0x100000001b3 + region.identity; });
+      for_each_region(index, leaf(index).regions,
+                      [&](const Region &region) { hash = std::rotl(hash, 5) * 0x100000001b3 + region.identity; });
       return hash;
     };
     const auto index_count = [&](int index) {

@@ -310,7 +310,8 @@ RegionFinder::RegionFinder(const LayoutNode &target) : target_(&target) {
   }
 }
 
-void RegionFinder::for_each_region(const Data &data, FunctionRef<void(const Region &)> visit, Precision precision) const {
+void RegionFinder::for_each_region(const Data &data, FunctionRef<void(const Region &)> visit,
+                                   Precision precision) const {
   RegionWalk(*this, data, visit, precision).walk(0, data.root());
 }
 

@@ -2,6 +2,7 @@
 
 #include "lib/diagnostics.h"
 #include "lib/footprint.h"
+#include "lib/write_marks.h"
 
 #include <ravel/array.h>
 
@@ -143,7 +144,7 @@ DataCopy::DataCopy(std::span<const Argument> originals, bool can_restore) {
   std::vector<Footprint> footprints;
   Relocation relocation;
   for (const Argument &original : originals) {
-    const Data data(sources.emplace_back(original).argument);
+    const Data data(sources.emplace_back(for_kernel(original)).argument);
     const Footprint &found = footprints.emplace_back(footprint(data));
     relocation.add(found.object);
     for (const Span &span : found.slots)

@@ -7,6 +7,7 @@
 #include "kernels-ir/pipeline.h"
 #include "lib/diagnostics.h"
 #include "lib/scratch.h"
+#include "lib/write_marks.h"
 
 #include <ravel/inspect.h>
 
@@ -53,17 +54,17 @@ public:
         body(std::move(kernel_body)), shared{options},
         settles_constants_(!options.bake_constants || declared != parameters) {}
 
-  /// Calls `use(signature, arguments)` with the constants settled, and names this kernel and its arguments in any
-  /// error.
+  /// Calls `use(signature, arguments)` with constants and mirrors settled, and names this kernel and its arguments in
+  /// any error.
   template <class Use> auto with_signature(Target target, std::span<const Argument> arguments, const Use &use) {
     try {
       if (arguments.size() != parameters.size())
         fail(Fault::argument_count, fmt::format("it takes {} ({}), but got {}", counted(parameters.size(), "argument"),
                                                 fmt::join(parameters, ", "), arguments.size()));
-      if (!settles_constants_)
+      if (!settles_constants_ && std::ranges::none_of(arguments, &Argument::write_marks))
         return use(*signature_for(target, arguments), arguments);
       Scratch<512> scratch;
-      const std::pmr::vector<Argument> settled = settle_constants(arguments, &scratch);
+      const std::pmr::vector<Argument> settled = settle(arguments, &scratch);
       return use(*signature_for(target, settled), std::span(settled));
     } catch (const Error &error) {
       if (!error.kernel().empty())
@@ -93,8 +94,7 @@ private:
     std::shared_ptr<Signature> signature;
   };
 
-  std::pmr::vector<Argument> settle_constants(std::span<const Argument> arguments,
-                                              std::pmr::memory_resource *memory) const {
+  std::pmr::vector<Argument> settle(std::span<const Argument> arguments, std::pmr::memory_resource *memory) const {
     std::pmr::vector<Argument> settled(memory);
     settled.reserve(arguments.size());
     for (int i = 0; i < std::ssize(arguments); ++i) {
@@ -106,8 +106,8 @@ private:
                              .argument = i + 1,
                              .path = parameters[i]},
                             body.where));
-      settled.push_back(
-          arguments[i].as_constant(shared.options.bake_constants && (is_declared || arguments[i].is_constant())));
+      settled.push_back(for_kernel(arguments[i])
+                            .as_constant(shared.options.bake_constants && (is_declared || arguments[i].is_constant())));
     }
     return settled;
   }

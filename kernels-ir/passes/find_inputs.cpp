@@ -4,6 +4,12 @@
 namespace ravel::ir {
 namespace {
 
+/// What a mirror keeps in buffers of its own may be on a GPU, where the launch cannot read it.
+bool lies_in_argument(const Op &op) {
+  return (op.code == Code::extent && op.path.node->start.site.slot < 0) ||
+         (op.code == Code::load && op.path.node->site.slot < 0);
+}
+
 class FindInputs : public Rewriter {
 public:
   explicit FindInputs(const Function &f) : Rewriter(f) {
@@ -15,8 +21,7 @@ public:
 
 private:
   Id rewrite(Id /*id*/, const Op &op) override {
-    const std::optional<std::int64_t> bytes =
-        op.code == Code::extent || op.code == Code::load ? fixed_offset(op.operands[0]) : std::nullopt;
+    const std::optional<std::int64_t> bytes = lies_in_argument(op) ? fixed_offset(op.operands[0]) : std::nullopt;
     if (bytes && op.code == Code::extent)
       return out.input({.source = Input::Source::extent, .path = op.path, .offset = *bytes, .value = op.value});
     // A write to another argument may reach this field, since one struct can be passed twice.

@@ -74,6 +74,21 @@ TEST_F(CudaSimulator, ReaderOnOneStreamOutlivesItsDroppedBufferAndNothingWaits) 
   EXPECT_EQ(fresh.as<Ints>(), Ints(1000, -1));
 }
 
+TEST_F(CudaSimulator, StreamsThatOnlyReadWhatTheyShareDoNotWaitForEachOther) {
+  const Array shared = to(cuda(), counting(10));
+  Array first = zeros(cuda(), Scalar::i32, {10});
+  Array second = zeros(cuda(), Scalar::i32, {10});
+  const Device a = new_stream(cuda());
+  const Device b = new_stream(cuda());
+  assign()(a, first, shared);
+  const Event in_a(a);
+  assign()(b, second, shared);
+  b.wait();
+  EXPECT_EQ(second.as<Ints>(), counting(10));
+  EXPECT_FALSE(in_a.is_done());
+  EXPECT_EQ(first.as<Ints>(), counting(10));
+}
+
 TEST_F(CudaDevice, FailureIsReportedToWhoeverComesAfterItAndOutlivesItsStream) {
   Array items = to(cuda(), counting(4));
   const Device other = new_stream(cuda());
@@ -123,6 +138,26 @@ TEST_F(CudaDevice, RandomWorkOnStreamsThatComeAndGoAgreesWithTheHost) {
   }
   for (const Pair &pair : pairs)
     EXPECT_EQ(pair.actual.as<Ints>(), pair.expected);
+}
+
+TEST_F(CudaDevice, ThreadsWorkOnStreamsOfTheirOwnAndHearOnlyOfTheirOwnFailures) {
+  const Array shared = to(cuda(), counting(50));
+  std::vector<std::jthread> threads;
+  threads.reserve(4);
+  for (int t = 0; t < 4; ++t)
+    threads.emplace_back([&shared, t] {
+      const Device stream = new_stream(cuda());
+      for (int round = 0; round < 30; ++round) {
+        Array own = zeros(stream, Scalar::i32, {50});
+        assign()(stream, own, shared);
+        increment()(stream, own);
+        if (t == 0) {
+          store_at()(stream, own, 50);
+          EXPECT_EQ(error_of([&] { stream.wait(); }).fault(), Fault::out_of_range);
+        }
+        EXPECT_EQ(own.as<Ints>(), counting(50, 1));
+      }
+    });
 }
 
 TEST_F(CudaSimulator, WarmLaunchMakesThreeDriverCalls) {
