@@ -56,7 +56,7 @@ Array with_columns(const Array &array, const Datum &columns) {
   for (const Field &column : columns.type.fields())
     if (std::ranges::find(paths, column.name) == paths.end())
       fail(Fault::unknown_name, fmt::format("the items have no number at '{}'", column.name),
-           fmt::format("they have {}", fmt::join(paths, ", ")));
+           fmt::format("the paths of their numbers are '{}'", fmt::join(paths, "', '")));
   return result;
 }
 

@@ -65,7 +65,7 @@ TEST_P(ScriptOnDevice, ReplaceAndFlattenShareStorage) {
   run("let t = array({pos: {x: f32}, hits: list<i32>}, [{pos: {x: 1}, hits: [1, 2]}, {pos: {x: 2}, hits: [3]}])\n"
       R"(let xs = range(2); let u = replace(t, {"pos.x": xs}))");
   prints("xs[1] = 7; flatten(t.hits)[2] = 9; u[1]; t.pos.x", R"({"pos":{"x":7},"hits":[9]} [1,2])");
-  fails("replace(t, {pos: xs})", Fault::unknown_name, "pos.x, hits");
+  fails("replace(t, {pos: xs})", Fault::unknown_name, "'pos.x', 'hits'");
   fails("replace(t, {hits: xs})", Fault::unequal_length, "has 3 numbers");
 }
 

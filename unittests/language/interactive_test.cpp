@@ -92,7 +92,7 @@ TEST_F(Script, Completion) {
       all += " " + word;
     return all;
   };
-  EXPECT_EQ(words("len(tra"), "4 trace_all tracks");
+  EXPECT_EQ(words("len(tra"), "4 trace_all tracks transpose");
   EXPECT_EQ(words("relay"), "0 relayout");
   EXPECT_EQ(words("paral"), "0 parallel");
   EXPECT_EQ(words("tracks.p"), "7 pos pt");
