@@ -127,9 +127,6 @@ public:
       };
       copy_leaves(argument_for(copies_[part].data), parts_[part].host, is_fetched);
       unmark(part, wanted);
-      // A list that has become null has lost its length.
-      if (copies_[part].has_options)
-        copies_[part].lengths = parts_[part].lengths();
     }
   }
 
@@ -154,7 +151,6 @@ private:
     Group group{};
     std::vector<std::int64_t> arrangement{};
     std::vector<std::int64_t> lengths{};
-    bool has_options = false;
   };
 
   Subtree nodes_of(int part) const { return Subtree(*parts_[part].node); }
@@ -189,11 +185,9 @@ private:
                      .advice = "call get before resizing, or put the whole container to discard what was written",
                      .path = mirror_path(lost->path)});
     std::vector<ArrayData> copies = parts_.duplicate(group, device_, layout_);
-    for (std::size_t i = 0; i < group.size(); ++i) {
-      Copy copy{std::move(copies[i]), group, parts_.arrangement(group), parts_[group[i]].lengths()};
-      for_each_node(*parts_[group[i]].node, [&](const LayoutNode &node) { copy.has_options |= is_option(node.type); });
-      replaced.emplace_back(group[i], std::move(copy));
-    }
+    for (std::size_t i = 0; i < group.size(); ++i)
+      replaced.emplace_back(group[i],
+                            Copy{std::move(copies[i]), group, parts_.arrangement(group), parts_[group[i]].lengths()});
   }
 
   void refresh(const Group &group, const Subtree &chosen) {

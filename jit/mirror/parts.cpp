@@ -4,6 +4,7 @@
 #include "lib/allocation.h"
 #include "lib/composer.h"
 #include "lib/diagnostics.h"
+#include "lib/presence.h"
 
 #include <fmt/format.h>
 
@@ -26,6 +27,20 @@ bool is_flat(const LayoutNode &node) { return is_sequence(node.type) && !node.el
 
 bool is_dense_list(const LayoutNode &node) { return node.type.kind() == Kind::list && node.strides.empty(); }
 
+void collect_lengths(const Data &data, const LayoutNode &node, const HostCursor &at, std::vector<std::int64_t> &out) {
+  if (!node.type.node().has_sequence)
+    return;
+  if (is_option(node.type) && out.emplace_back(is_present(data, node, at) ? 1 : 0) == 0)
+    return;
+  for (int axis = 0; axis < node.type.rank(); ++axis)
+    out.push_back(data.extent(node, at, axis));
+  if (node.type.rank() == 0)
+    for (const LayoutNode &child : node.children)
+      collect_lengths(data, child, at, out);
+  else if (node.element().type.node().has_sequence)
+    data.for_each_element(node, at, [&](const HostCursor &item) { collect_lengths(data, node.element(), item, out); });
+}
+
 [[noreturn]] void refuse_sharing(const std::string &path, const std::string &other) {
   throw Error({.fault = Fault::unsupported,
                .reason = path == other ? "has rows that share memory, which a mirror cannot keep shared"
@@ -47,10 +62,7 @@ Span Part::items() const {
 std::vector<std::int64_t> Part::lengths() const {
   std::vector<std::int64_t> extents;
   const Data data(host);
-  for_each_container(data, [&](const LayoutNode &sequence, const HostCursor &at) {
-    for (int axis = 0; axis < sequence.type.rank(); ++axis)
-      extents.push_back(data.extent(sequence, at, axis));
-  });
+  collect_lengths(data, data.layout(), data.root(), extents);
   return extents;
 }
 

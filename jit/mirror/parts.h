@@ -18,7 +18,7 @@ struct Part {
 
   /// The bytes of a container's items; none for another part.
   Span items() const;
-  /// Those of every list inside, its own included.
+  /// Those of every list inside, its own included. An option around a list counts as 0 or 1 items.
   std::vector<std::int64_t> lengths() const;
   /// Whether each item of `other` is one of this container's.
   bool contains(const Part &other) const;

@@ -1,5 +1,7 @@
 #include "unittests/support/samples.h"
 
+#include <random>
+
 namespace ravel::test {
 namespace {
 
@@ -139,6 +141,75 @@ TEST_P(EveryDevice, MirrorNoticesResizingAtAnyDepth) {
     increment(cpu(), expected);
     EXPECT_EQ(rows, expected);
   }
+}
+
+TEST_P(EveryDevice, MirrorNoticesWhichListsAreNull) {
+  using Rows = std::vector<std::optional<Ints>>;
+  Rows rows{std::nullopt, Ints{1}};
+  Mirror mirror(device(), rows);
+  std::swap(rows[0], rows[1]);
+  mirror.put();
+  EXPECT_EQ(mirror.array().as<Rows>(), rows);
+  const Kernel forget = kernel({"rows"}, [](Value all) { all[0] = all[1]; });
+  EXPECT_EQ(error_of([&] {
+              forget(device(), mirror);
+              mirror.get();
+            }).fault(),
+            Fault::assertion);
+}
+
+TEST_F(CudaDevice, MirrorOnTheCpuIsHostDataToAGpuButNotTheReverse) {
+  World world{make_bodies(4), {5}};
+  Mirror mirror(cpu(), world);
+  const Kernel advance("advance", {"w", "dt"}, step);
+  advance(cuda(), mirror, 2.0f);
+  mirror.get();
+  EXPECT_EQ(world.time, 2);
+  EXPECT_EQ(world.bodies[1].energy, 6);
+  EXPECT_EQ(error_of([&] { advance(cpu(), Mirror(cuda(), world), 1.0f); }).fault(), Fault::memory_space);
+}
+
+/// Two plain objects stand for the host and the device, and assignments for put and get.
+TEST_P(EveryDevice, RandomPutsGetsAndResizesAgreeWithTwoPlainCopies) {
+  std::mt19937 random(1);
+  std::tuple<Ints, std::vector<Ints>> host{counting(3), {{1}, {}}};
+  auto expected = host;
+  auto remote = host;
+  Mirror mirror(device(), host, Layout::aosoa(4));
+  const auto act_on = [&]<int member>(const Kernel &increment, bool &is_written) {
+    auto &on_host = std::get<member>(expected);
+    auto &on_device = std::get<member>(remote);
+    const unsigned action = random() % 4;
+    if (action == 0) {
+      increment(device(), mirror);
+      increment(cpu(), remote);
+      is_written = true;
+    } else if (action == 1) {
+      mirror.put(std::to_string(member));
+      on_device = on_host;
+      is_written = false;
+    } else if (action == 2 && is_written && on_host.size() != on_device.size()) {
+      EXPECT_THROW(mirror.get(std::to_string(member)), Error);
+    } else if (action == 2) {
+      mirror.get(std::to_string(member));
+      on_host = std::exchange(is_written, false) ? on_device : on_host;
+    } else {
+      if constexpr (member == 0)
+        on_host = counting(2 + random() % 2, static_cast<int>(random() % 100));
+      else
+        on_host.assign(3 + random() % 2, {static_cast<int>(random() % 100), 0});
+      std::get<member>(host) = on_host;
+    }
+  };
+  const Kernel first = kernel({"both"}, [](Value both) { add_one(both["0"]); });
+  const Kernel second = kernel({"both"}, [](Value both) { add_one(both["1"]); });
+  std::array<bool, 2> is_written{};
+  for (int round = 0; round < 200; ++round) {
+    act_on.operator()<0>(first, is_written[0]);
+    act_on.operator()<1>(second, is_written[1]);
+    ASSERT_EQ(host, expected) << round;
+  }
+  EXPECT_EQ(mirror.array("1").as<std::vector<Ints>>(), std::get<1>(remote));
 }
 
 TEST_P(EveryDevice, PutOfOneFieldOfAResizedContainerDoesNotDiscardWrites) {
