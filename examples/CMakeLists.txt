@@ -3,6 +3,9 @@ find_package(simdjson REQUIRED)
 add_executable(particles particles.cpp)
 target_link_libraries(particles PRIVATE ravel::ravel)
 
+add_executable(grids grids.cpp)
+target_link_libraries(grids PRIVATE ravel::ravel)
+
 add_executable(countries countries.cpp countries_json.cpp)
 target_link_libraries(countries PRIVATE ravel::ravel simdjson::simdjson fmt::fmt)
 
@@ -12,6 +15,7 @@ endif()
 
 add_test(NAME particles COMMAND particles)
 add_test(NAME particles-without-gpu COMMAND particles)
+add_test(NAME grids COMMAND grids)
 add_test(NAME countries-sample COMMAND countries)
 add_test(NAME countries-reader COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-reader $<TARGET_FILE:countries>)
 add_test(NAME countries-real-data WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMAND sh -c [[
@@ -19,7 +23,7 @@ add_test(NAME countries-real-data WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMAN
   test -f "$data/countries.json" || { echo "$data has no countries.json; set RAVEL_DATA_DIR"; exit 77; }
   exec "$0" "$data/countries.json" "$data/countries.expected.json"]] $<TARGET_FILE:countries>)
 
-set_tests_properties(particles countries-sample countries-reader countries-real-data PROPERTIES
+set_tests_properties(particles grids countries-sample countries-reader countries-real-data PROPERTIES
   ENVIRONMENT RAVEL_CUDA_DRIVER=$<TARGET_SONAME_FILE:ptxsim>
   FAIL_REGULAR_EXPRESSION "No GPU")
 set_tests_properties(countries-real-data PROPERTIES SKIP_RETURN_CODE 77)

@@ -41,7 +41,13 @@ private:
       for (int axis = 0; axis <= last; ++axis)
         units = checked_product(units, axis < last ? value(axis) : 1);
       words_[count_word] = units;
-      return runner_.run_parallel(step.task, shape, units);
+      if (step.op->role != Role::blocks)
+        return runner_.run_parallel(step.task, shape, units);
+      BlockSize threads{1, 1, 1};
+      const int given = static_cast<int>(step.values.roots().size());
+      for (int axis = 0; last + 1 + axis < given; ++axis)
+        threads[axis] = value(given - 1 - axis);
+      return runner_.run_grid(step.task, units, threads);
     }
     case Step::Kind::branch: return run(value(0) != 0 ? step.body : step.otherwise);
     case Step::Kind::count: {

@@ -39,6 +39,8 @@ public:
   virtual std::string text(Output output) const = 0;
 };
 
+using BlockSize = std::array<std::int64_t, 3>;
+
 /// How one target runs the tasks of one launch. A task reads the words as they are when it is started.
 class TaskRunner {
 public:
@@ -47,6 +49,8 @@ public:
   virtual void run_serial(int task) = 0;
   /// Runs the combining task too, if the loop has one.
   virtual void run_parallel(int task, const LoopShape &shape, std::int64_t units) = 0;
+  /// Only on a target whose threads form blocks themselves. `threads` starts with x.
+  virtual void run_grid(int /*task*/, std::int64_t /*blocks*/, const BlockSize & /*threads*/) {}
   /// After all tasks so far.
   virtual std::span<const std::int64_t> frame() = 0;
   /// Whether a failure has been seen yet. It does not wait.

@@ -8,6 +8,18 @@
 #include <algorithm>
 
 namespace ravel::jit {
+namespace {
+
+void describe_blocks(const Function &function, const Op &threads, LoopShape &shape) {
+  if (const Op &size = function[threads.operands[0]];
+      size.code == Code::input && function.inputs[size.value].source == Input::Source::block_size) {
+    shape.chosen_size = static_cast<int>(size.value);
+    return;
+  }
+  shape.most_threads = function.most_threads(threads);
+}
+
+} // namespace
 
 Program::Program(Function specialized, std::vector<Type> argument_types, Target for_target, const Options &with)
     : function(std::move(specialized)), types(std::move(argument_types)), target(for_target), options(with),
@@ -18,6 +30,8 @@ Program::Program(Function specialized, std::vector<Type> argument_types, Target 
     LoopShape &shape = loops[id];
     shape.partial_words = partial_size(function, op);
     shape.ordered = std::ranges::any_of(op.reductions(), [&](Id each) { return !function[each].commutative; });
+    if (op.role == Role::blocks)
+      describe_blocks(function, function.threads_of(op), shape);
     if (target.is_gpu() || function.contains(op, Code::parallel))
       return;
     WidthChoice choice = choose_width(function, op, register_bytes(target), options.vectorize);

@@ -36,6 +36,9 @@ struct LoopShape {
   bool ordered = false;       ///< a reduction needs its elements in order
   std::optional<double> cost; ///< of one iteration, if that is known
   std::vector<Id> obstacles;  ///< to vectors, as `choose_width` found them
+  // Of the blocks of a grid on a GPU.
+  int most_threads = 0; ///< 0 if their number is chosen,
+  int chosen_size = -1; ///< and then this is its input
 };
 
 struct Program {

@@ -1,5 +1,7 @@
 #include "kernels-ir/launch_analysis.h"
 
+#include "kernels-ir/ir/emitter.h"
+
 #include "lib/scratch.h"
 
 #include <algorithm>
@@ -7,11 +9,30 @@
 namespace ravel::ir {
 namespace {
 
-bool passes(const Op &check, const Intervals::Found &intervals) {
-  const Interval &value = intervals[check.operands[0]];
+constexpr std::int64_t block_sizes_to_choose_from[] = {32, 64, 128, 256, 512, 1024};
+
+/// The values that the first operand can have where the check stands.
+Interval checked_value(const Survey &survey, Id check, const Intervals::Found &intervals) {
+  const Id operand = survey.function[check].operands[0];
+  const auto guards = survey.guards.find(check);
+  if (guards == survey.guards.end())
+    return intervals[operand];
+  const auto [index, shift] = split_constant(survey.function, operand);
+  Interval value = intervals[index];
+  for (const Guard &guard : guards->second)
+    if (guard.is_lower)
+      value.low = std::max(value.low, intervals[guard.bound].low + guard.shift);
+    else
+      value.high = std::min(value.high, intervals[guard.bound].high + guard.shift);
+  return {value.low + shift, value.high + shift};
+}
+
+bool passes(const Survey &survey, Id id, const Intervals::Found &intervals) {
+  const Op &check = survey.function[id];
+  const Interval value = checked_value(survey, id, intervals);
   if (value.is_empty())
     return true;
-  if (check.code == Code::check_divisor)
+  if (check.code == Code::check_divisor || check.code == Code::assertion)
     return value.low > 0 || value.high < 0;
   if (const auto type = static_cast<Scalar>(check.value); check.code == Code::check_fit)
     return value.low >= lowest(type) && value.high <= highest(type);
@@ -32,7 +53,8 @@ void add_by_loop(ByLoop &groups, const std::vector<const Access *> &accesses) {
 } // namespace
 
 LaunchAnalysis::LaunchAnalysis(Function prepared)
-    : function(std::move(prepared)), survey(function), usage(survey), races_(survey) {
+    : function(std::move(prepared)), survey(function), usage(survey), races_(survey),
+      chooses_block_size_(std::ranges::count(function.inputs, Input::Source::block_size, &Input::source) > 0) {
   for (const Access &access : survey.accesses)
     accesses_[access.leaf].push_back(&access);
   find_updates();
@@ -40,11 +62,19 @@ LaunchAnalysis::LaunchAnalysis(Function prepared)
   std::vector<Id> values;
   const std::vector<bool> boundable = find_boundable(survey);
   function.walk([&](Id id, const Op &op) {
-    if (op.nature() == Nature::check &&
-        std::ranges::all_of(op.operands, [&](Id operand) { return boundable[operand]; })) {
-      checks_.push_back(id);
-      values.insert(values.end(), op.operands.begin(), op.operands.end());
-    }
+    if (!op.can_fail() || (op.code == Code::assertion && !survey.is_known_at_launch(op.operands[0])))
+      return;
+    std::vector<Id> bounds;
+    if (const auto guards = survey.guards.find(id); guards != survey.guards.end())
+      for (const Guard &guard : guards->second)
+        bounds.insert(bounds.end(), {guard.index, guard.bound});
+    const auto is_boundable = [&](Id value) -> bool { return boundable[value]; };
+    if (!is_boundable(op.operands.back()) ||
+        (!is_boundable(op.operands[0]) && std::ranges::none_of(bounds, is_boundable)))
+      return;
+    checks_.push_back(id);
+    values.insert(values.end(), op.operands.begin(), op.operands.end());
+    values.insert(values.end(), bounds.begin(), bounds.end());
   });
   for (const Updates &updates : undecided_updates_)
     std::ranges::copy(updates.ownership.values(), std::back_inserter(values));
@@ -53,21 +83,19 @@ LaunchAnalysis::LaunchAnalysis(Function prepared)
 
 /// Updates of one leaf in one loop are judged together: `a[i] += x` is not safe beside `a[j] += y`.
 void LaunchAnalysis::find_updates() {
-  for (const auto &[leaf, accesses] : accesses_) {
-    ByLoop groups;
-    add_by_loop(groups, accesses);
-    for (auto &[loop, group] : groups) {
-      std::erase_if(group, [&](const Access *each) {
-        return function[each->id].code != Code::update || function[each->id].unique;
-      });
-      Updates updates{Ownership(survey, group), {}};
-      for (const Access *update : group)
-        updates.ids.push_back(update->id);
-      if (!updates.ownership.is_possible())
-        shared_updates_.insert(updates.ids.begin(), updates.ids.end());
-      else if (!updates.ownership.values().empty())
-        undecided_updates_.push_back(std::move(updates));
-    }
+  std::map<std::pair<Path, Id>, std::vector<const Access *>> groups;
+  for (const std::vector<Access> *accesses : {&survey.accesses, &survey.shared_accesses})
+    for (const Access &access : *accesses)
+      if (const Op &op = function[access.id]; access.outermost != no_op && op.code == Code::update && !op.unique)
+        groups[{access.leaf, access.outermost}].push_back(&access);
+  for (const auto &[key, group] : groups) {
+    Updates updates{Ownership(survey, group), {}};
+    for (const Access *update : group)
+      updates.ids.push_back(update->id);
+    if (!updates.ownership.is_possible())
+      shared_updates_.insert(updates.ids.begin(), updates.ids.end());
+    else if (!updates.ownership.values().empty())
+      undecided_updates_.push_back(std::move(updates));
   }
 }
 
@@ -75,21 +103,38 @@ void LaunchAnalysis::answer(std::span<const std::int64_t> inputs, std::span<std:
   races_.check(inputs);
   if (question_count() == 0)
     return;
+  std::ranges::fill(answers, 1);
+  if (!chooses_block_size_)
+    return withdraw_answers(inputs, answers);
+  // The size is chosen after compiling, so the code must be right for each.
+  Scratch<512> scratch;
+  std::pmr::vector<std::int64_t> tried(inputs.begin(), inputs.end(), &scratch);
+  for (const std::int64_t size : block_sizes_to_choose_from) {
+    for (std::size_t i = 0; i < tried.size(); ++i)
+      tried[i] = function.inputs[i].source == Input::Source::block_size ? size : tried[i];
+    withdraw_answers(tried, answers);
+  }
+}
+
+void LaunchAnalysis::withdraw_answers(std::span<const std::int64_t> inputs, std::span<std::uint8_t> answers) const {
   Scratch<2048> scratch;
   const Intervals::Found intervals = intervals_.evaluate(inputs, &scratch);
   auto next = answers.begin();
   for (const Id check : checks_)
-    *next++ = passes(function[check], intervals);
+    *next++ &= passes(survey, check, intervals) ? 1 : 0;
   for (const Updates &updates : undecided_updates_)
-    *next++ = updates.ownership.holds(intervals);
+    *next++ &= updates.ownership.holds(intervals) ? 1 : 0;
 }
 
 Assumptions LaunchAnalysis::assumptions(std::span<const std::uint8_t> answers) const {
   Assumptions result{{}, shared_updates_};
   auto next = answers.begin();
   for (const Id check : checks_)
-    if (*next++ != 0)
+    if (*next++ != 0) {
       result.passing_checks.insert(check);
+      if (survey.guards.contains(check))
+        result.guarded_checks.insert(check);
+    }
   for (const Updates &updates : undecided_updates_)
     if (*next++ == 0)
       result.shared_updates.insert(updates.ids.begin(), updates.ids.end());

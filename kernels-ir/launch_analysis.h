@@ -35,6 +35,8 @@ private:
   };
 
   void find_updates();
+  /// Those that do not hold for these inputs.
+  void withdraw_answers(std::span<const std::int64_t> inputs, std::span<std::uint8_t> answers) const;
 
   std::map<Path, std::vector<const Access *>> accesses_;
   std::vector<Id> checks_;
@@ -42,6 +44,7 @@ private:
   std::set<Id> shared_updates_;
   Intervals intervals_;
   RaceFinder races_;
+  bool chooses_block_size_;
 };
 
 } // namespace ravel::ir

@@ -1,5 +1,7 @@
 #include "kernels-ir/pipeline.h"
 
+#include "kernels-ir/analysis/agreement.h"
+
 #include <ravel/detail/function_ref.h>
 
 namespace ravel::ir {
@@ -8,11 +10,14 @@ namespace {
 struct Pass {
   std::string_view name;
   FunctionRef<Function(const Function &)> run;
+  bool is_needed = true;
 };
 
 Function run_passes(const Function &first, std::initializer_list<Pass> passes) {
   std::optional<Function> latest;
   for (const Pass &pass : passes) {
+    if (!pass.is_needed)
+      continue;
     latest = pass.run(latest ? *latest : first);
     verify(*latest, pass.name);
   }
@@ -27,21 +32,30 @@ Function tidy(const Function &traced) {
 }
 
 Function prepare(const Function &tidied) {
-  return run_passes(tidied, {
-                                {"forward-variables", &forward_variables},
-                                {"find-inputs", &find_inputs},
-                                {"drop-evident-checks", &drop_evident_checks},
-                                {"drop-unused", &drop_unused}, // last, so that only data that is used is moved
-                            });
+  Function prepared =
+      run_passes(tidied, {
+                             {"flatten-branches", &flatten_branches},
+                             {"forward-variables", &forward_variables},
+                             {"find-inputs", &find_inputs},
+                             {"drop-evident-checks", &drop_evident_checks},
+                             {"drop-unused", &drop_unused}, // last, so that only data that is used is moved
+                         });
+  prepared.walk([&](Id, const Op &op) {
+    if (op.role == Role::threads)
+      Agreement::check(prepared, op);
+  });
+  return prepared;
 }
 
 Function specialize(const Function &prepared, const Assumptions &assumptions, const Placement &placement, Target target,
                     const Options &options) {
+  const bool has_grid = std::ranges::count(prepared.ops, Role::threads, &Op::role) > 0;
   const bool keep_rows = !target.is_gpu() && options.vectorize != Vectorize::never;
   return run_passes(
       prepared, {
                     {"assume", [&](const Function &f) { return assume(f, assumptions); }},
                     {"serialize-inner-loops", [&](const Function &f) { return serialize_inner_loops(f, keep_rows); }},
+                    {"split-at-barriers", &split_at_barriers, has_grid && !target.is_gpu()},
                     {"apply-layouts", [&](const Function &f) { return apply_layouts(f, placement); }},
                     // After hoisting, which knows that a read is in range only while it depends on its loop's index.
                     {"unroll-short-loops", &unroll_short_loops},

@@ -83,7 +83,9 @@ private:
   void write(std::string text) const;
   void show(const Datum &value) const;
   void report_progress(std::size_t done, std::size_t total, std::string_view label) const;
-  Options kernel_options() const { return {.interrupt = options_.interrupt}; }
+  Options kernel_options() const {
+    return {.interrupt = options_.interrupt, .print = [this](const std::string &line) { write(line); }};
+  }
   /// The arrays in variables move to it.
   void choose_device(const std::string &name);
   Device device();

@@ -8,6 +8,7 @@
 #include <ravel/device.h>
 #include <ravel/error.h>
 #include <ravel/files.h>
+#include <ravel/grid.h>
 #include <ravel/inspect.h>
 #include <ravel/item.h>
 #include <ravel/kernel.h>
@@ -19,6 +20,7 @@
 #include <ravel/option.h>
 #include <ravel/options.h>
 #include <ravel/parallel.h>
+#include <ravel/print.h>
 #include <ravel/result.h>
 #include <ravel/session.h>
 #include <ravel/stream.h>

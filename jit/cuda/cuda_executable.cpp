@@ -2,6 +2,7 @@
 #include "jit/cuda/stream.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace ravel::jit {
 namespace {
@@ -10,10 +11,17 @@ namespace {
 constexpr std::int64_t most_reducing_blocks = 512;
 constexpr std::int64_t most_partials = most_reducing_blocks * (block_size / warp_size);
 
+std::int64_t best_block_size(CudaHandle function) {
+  int blocks = 0;
+  int threads = 0;
+  driver().cuOccupancyMaxPotentialBlockSize(&blocks, &threads, function, nullptr, 0, 0);
+  return std::bit_floor<unsigned>(std::clamp(threads, warp_size, most_threads_in_block));
+}
+
 /// A program's PTX, loaded on one GPU.
 class Module {
 public:
-  Module(const CudaContext &context, const std::string &ptx, int tasks) {
+  Module(const CudaContext &context, const std::string &ptx, const Program &program) {
     std::string log(16 << 10, '\0');
     std::array options{cu::jit_error_log, cu::jit_error_log_size};
     std::array<void *, 2> values{log.data(), pointer_at(std::ssize(log) - 1)};
@@ -24,11 +32,16 @@ public:
       fail_call("cuModuleLoadDataEx", code, log.substr(0, log.find('\0')));
     owner_.reset(
         module, [&context](CudaHandle loaded) { context.release([&] { driver().cuModuleUnload.unchecked(loaded); }); });
-    for (int task = 0; task < tasks; ++task)
-      driver().cuModuleGetFunction(&functions.emplace_back(), module, task_name(task).c_str());
+    for (const Task &task : program.schedule.tasks) {
+      const std::string name = task_name(static_cast<int>(functions.size()));
+      driver().cuModuleGetFunction(&functions.emplace_back(), module, name.c_str());
+      if (const int input = task.loop == no_op ? -1 : program.loops.at(task.loop).chosen_size; input >= 0)
+        block_sizes.emplace_back(input, best_block_size(functions.back()));
+    }
   }
 
   std::vector<CudaHandle> functions;
+  std::vector<std::pair<int, std::int64_t>> block_sizes; ///< the inputs that grids left open, with their values
 
 private:
   std::shared_ptr<void> owner_;
@@ -39,6 +52,8 @@ public:
   CudaRunner(CudaStream &stream, const Module &module, InFlight &launch, Words &words)
       : stream_(stream), module_(module), launch_(launch), program_(*launch.program), words_(words),
         frame_(program_.schedule.frame_slots.size()) {
+    for (const auto &[input, size] : module.block_sizes)
+      words[program_.first_input() + input] = size;
     const std::int64_t spilled = spills_inputs(program_) ? std::ssize(words) - program_.first_input() : 0;
     std::int64_t partial_words = 0;
     for (const auto &[loop, shape] : program_.loops)
@@ -54,18 +69,22 @@ public:
     words[failure_word] = launch.record;
   }
 
-  void run_serial(int task) override { launch(task, 1, 1); }
+  void run_serial(int task) override { launch(task, 1, {1, 1, 1}); }
 
   void run_parallel(int task, const LoopShape &shape, std::int64_t units) override {
     // Threads stride over what a grid this large does not cover.
     std::int64_t blocks = std::min(divide_up(units, block_size), stream_.gpu().context.max_blocks);
     if (shape.partial_words > 0)
       blocks = std::min(blocks, most_reducing_blocks);
-    launch(task, blocks, block_size);
+    launch(task, blocks, {block_size, 1, 1});
     if (shape.partial_words > 0) {
       words_[count_word] = blocks * (block_size / warp_size);
-      launch(task + 1, 1, warp_size);
+      launch(task + 1, 1, {warp_size, 1, 1});
     }
+  }
+
+  void run_grid(int task, std::int64_t blocks, const BlockSize &threads) override {
+    launch(task, std::min(blocks, stream_.gpu().context.max_blocks), threads);
   }
 
   std::span<const std::int64_t> frame() override {
@@ -82,12 +101,12 @@ public:
   bool has_failed() const override { return failure_.check != 0; }
 
 private:
-  void launch(int task, std::int64_t blocks, int threads) {
+  void launch(int task, std::int64_t blocks, const BlockSize &threads) {
     // The host reads the first input from the words between tasks, so its place is only borrowed.
     const std::int64_t first_input = spilled_at_ != 0 ? std::exchange(words_[program_.first_input()], spilled_at_) : 0;
     void *parameter = words_.data();
-    driver().cuLaunchKernel(module_.functions[task], blocks, 1, 1, threads, 1, 1, 0, stream_.lane().stream, &parameter,
-                            nullptr);
+    driver().cuLaunchKernel(module_.functions[task], blocks, 1, 1, threads[0], threads[1], threads[2], 0,
+                            stream_.lane().stream, &parameter, nullptr);
     if (spilled_at_ != 0)
       words_[program_.first_input()] = first_input;
     launch_.may_have_failed = program_.schedule.can_fail;
@@ -162,7 +181,7 @@ private:
     const std::lock_guard lock(mutex_);
     std::shared_ptr<const Module> &module = modules_[&context];
     if (!module)
-      module = std::make_shared<Module>(context, ptx_, static_cast<int>(program_->schedule.tasks.size()));
+      module = std::make_shared<Module>(context, ptx_, *program_);
     return module;
   }
 

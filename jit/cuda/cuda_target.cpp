@@ -16,6 +16,7 @@ namespace {
 namespace Intrinsic = llvm::Intrinsic;
 
 constexpr unsigned global_memory = 1;
+constexpr unsigned block_memory = 3;
 
 llvm::Value *call_library(Builder &b, std::string_view name, llvm::ArrayRef<llvm::Value *> operands) {
   llvm::Type *type = operands[0]->getType();
@@ -36,6 +37,74 @@ llvm::Value *thread_number(Builder &b) {
   llvm::Value *first = b.CreateMul(block, special_register(b, Intrinsic::nvvm_read_ptx_sreg_ntid_x));
   return b.CreateAdd(first, special_register(b, Intrinsic::nvvm_read_ptx_sreg_tid_x));
 }
+
+/// A shuffle moves 32 bits.
+llvm::Value *shuffle_words(Builder &b, Intrinsic::ID kind, llvm::Value *value, llvm::Value *lane,
+                           llvm::Value *members) {
+  const auto move = [&](llvm::Value *bits) {
+    llvm::Value *word = b.CreateZExtOrTrunc(bits, b.getInt32Ty());
+    return b.CreateZExtOrTrunc(b.CreateIntrinsic(kind, {members, word, lane, b.getInt32(warp_size - 1)}),
+                               bits->getType());
+  };
+  llvm::Value *own = b.CreateBitCast(value, b.getIntNTy(value->getType()->getScalarSizeInBits()));
+  llvm::Value *other = move(own);
+  if (own->getType()->isIntegerTy(64))
+    other = b.CreateOr(other, b.CreateShl(move(b.CreateLShr(own, 32)), 32));
+  return b.CreateBitCast(other, value->getType());
+}
+
+class CudaBlocks final : public BlockHooks {
+public:
+  void bound_threads(llvm::Function &task, int most) const override {
+    task.removeFnAttr("nvvm.maxntid");
+    if (most > 0)
+      task.addFnAttr("nvvm.maxntid", std::to_string(most));
+  }
+
+  Share share_of_block(Builder &b, llvm::Value *count) const override {
+    return {special_register(b, Intrinsic::nvvm_read_ptx_sreg_ctaid_x), count,
+            special_register(b, Intrinsic::nvvm_read_ptx_sreg_nctaid_x)};
+  }
+
+  llvm::Value *thread_index(Builder &b, int axis) const override {
+    constexpr std::array registers{Intrinsic::nvvm_read_ptx_sreg_tid_x, Intrinsic::nvvm_read_ptx_sreg_tid_y,
+                                   Intrinsic::nvvm_read_ptx_sreg_tid_z};
+    return special_register(b, registers[axis]);
+  }
+
+  llvm::Value *shared_memory(llvm::Module &module, std::int64_t bytes) const override {
+    llvm::Type *type =
+        llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()), std::max<std::int64_t>(bytes, 1));
+    return module.getOrInsertGlobal("ravel_shared", type, [&] {
+      auto *memory =
+          new llvm::GlobalVariable(module, type, false, llvm::GlobalValue::InternalLinkage, llvm::UndefValue::get(type),
+                                   "ravel_shared", nullptr, llvm::GlobalValue::NotThreadLocal, block_memory);
+      memory->setAlignment(llvm::Align(16));
+      return memory;
+    });
+  }
+
+  llvm::Value *barrier(Builder &b, bool counts) const override {
+    if (!counts) {
+      b.CreateIntrinsic(Intrinsic::nvvm_barrier_cta_sync_aligned_all, {b.getInt32(0)});
+      return nullptr;
+    }
+    llvm::Value *threads = b.getInt32(1);
+    for (const Intrinsic::ID size : {Intrinsic::nvvm_read_ptx_sreg_ntid_x, Intrinsic::nvvm_read_ptx_sreg_ntid_y,
+                                     Intrinsic::nvvm_read_ptx_sreg_ntid_z})
+      threads = b.CreateMul(b.CreateIntrinsic(size, {}), threads);
+    return b.CreateICmpEQ(
+        b.CreateIntrinsic(Intrinsic::nvvm_barrier_cta_red_popc_aligned_all, {b.getInt32(0), b.getTrue()}), threads);
+  }
+
+  llvm::Value *shuffle(Builder &b, llvm::Value *value, llvm::Value *lane, llvm::Value *members) const override {
+    return shuffle_words(b, Intrinsic::nvvm_shfl_sync_idx_i32, value, lane, members);
+  }
+
+  llvm::Value *ballot(Builder &b, llvm::Value *condition, llvm::Value *members) const override {
+    return b.CreateIntrinsic(Intrinsic::nvvm_vote_ballot_sync, {members, condition});
+  }
+};
 
 class CudaHooks final : public TargetHooks {
 public:
@@ -108,25 +177,18 @@ public:
   }
   llvm::Value *group_number(Builder &b) const override { return b.CreateUDiv(thread_number(b), b.getInt64(warp_size)); }
 
-  /// A shuffle moves 32 bits.
   llvm::Value *exchange(Builder &b, llvm::Value *value, int distance) const override {
-    llvm::IntegerType *bits = b.getIntNTy(value->getType()->getScalarSizeInBits());
-    llvm::Value *own = b.CreateZExt(b.CreateBitCast(value, bits), b.getInt64Ty());
-    llvm::Value *other = b.getInt64(0);
-    for (unsigned shift = 0; shift < bits->getBitWidth(); shift += 32) {
-      llvm::Value *half = b.CreateTrunc(b.CreateLShr(own, shift), b.getInt32Ty());
-      half = b.CreateIntrinsic(Intrinsic::nvvm_shfl_sync_bfly_i32,
-                               {b.getInt32(~0U), half, b.getInt32(distance), b.getInt32(warp_size - 1)});
-      other = b.CreateOr(b.CreateShl(b.CreateZExt(half, b.getInt64Ty()), shift), other);
-    }
-    return b.CreateBitCast(b.CreateTrunc(other, bits), value->getType());
+    return shuffle_words(b, Intrinsic::nvvm_shfl_sync_bfly_i32, value, b.getInt32(distance), b.getInt32(~0U));
   }
+
+  const BlockHooks *blocks() const override { return &blocks_; }
 
   bool allows_packed_data() const override { return false; }
   bool atomic_add_flushes_subnormals() const override { return true; }
 
 private:
   const Program &program_;
+  CudaBlocks blocks_;
 };
 
 } // namespace

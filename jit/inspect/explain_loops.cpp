@@ -70,6 +70,10 @@ private:
 
   void visit_parallel(Id id, const Op &op, const Context &context) {
     const LoopShape &shape = program_.loops.at(id);
+    if (op.role == Role::blocks) {
+      add_loop(op, context, "grid", "on GPU blocks");
+      return visit(op.blocks[0], {context.depth + 1, &shape});
+    }
     std::string how = is_gpu_ ? "on GPU threads" : (context.loop ? "" : "on threads, ") + vector_use(op, shape);
     if (!op.reductions().empty())
       how += fmt::format("; {}{}", counted(op.reductions().size(), "reduction"), shape.ordered ? ", in order" : "");
@@ -146,6 +150,8 @@ private:
   }
 
   std::string manner(const Op &op, const std::vector<Id> *group, const Context &context) {
+    if (is_gpu_ && f_.is_shared(op.path))
+      return op.code == Code::atomic ? "atomic, in shared memory" : "in shared memory";
     if (op.code == Code::atomic) {
       slow(op, subject(op) + " is updated atomically", atomic_advice);
       return context.lanes && !is_gpu_ ? "atomic, a lane at a time" : "atomic";

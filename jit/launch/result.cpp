@@ -1,7 +1,10 @@
+#include "jit/launch/result.h"
+
 #include "kernels-ir/builder/numbers.h"
 #include "kernels-ir/ir/fold.h"
 #include "lib/data.h"
 #include "lib/diagnostics.h"
+#include "lib/formats/json.h"
 #include "lib/presence.h"
 
 #include <ravel/result.h>
@@ -11,10 +14,9 @@
 namespace ravel {
 
 using namespace ir;
+using jit::leaf_count;
 
-namespace {
-
-std::int64_t leaf_count(Type type) {
+std::int64_t jit::leaf_count(Type type) {
   if (type.kind() == Kind::fixed_array)
     return type.length() * leaf_count(type.element());
   std::int64_t count = type.kind() == Kind::scalar ? 1 : 0;
@@ -22,6 +24,8 @@ std::int64_t leaf_count(Type type) {
     count += leaf_count(field.type);
   return count;
 }
+
+namespace {
 
 /// Some leaves of a result.
 struct Part {
@@ -77,6 +81,14 @@ void store_part(const Part &from, const Data &data, const LayoutNode &to, const 
 }
 
 } // namespace
+
+std::string jit::json_of(Type type, std::span<const std::int64_t> leaves) {
+  const Array one = zeros(cpu(), type, {1}, Layout::aos());
+  const Data data(one.data());
+  store_part({type, leaves}, data, data.layout().element(), data.first(data.layout(), data.root()));
+  const std::string list = json_text(data);
+  return list.substr(1, list.size() - 2);
+}
 
 Type Result::type() const {
   if (!type_)

@@ -4,6 +4,7 @@
 #include "jit/cuda/cuda.h"
 #include "jit/launch/differences.h"
 #include "jit/launch/inputs.h"
+#include "jit/launch/print_log.h"
 #include "jit/launch/stopwatch.h"
 #include "kernels-ir/pipeline.h"
 #include "lib/diagnostics.h"
@@ -67,7 +68,7 @@ Signature::Signature(Function tidied, std::span<const Argument> arguments, Targe
     : traced_(std::make_shared<Function>(std::move(tidied))), target_(target), owner_(owner),
       analysis_(prepare(*traced_)), staging_(plan_staging(analysis_.usage, arguments, target)),
       stages_any_(std::ranges::any_of(staging_, [](const auto &plan) { return plan.has_value(); })),
-      waits_(stages_any_ || traced_->result_type || !may_be_asynchronous(arguments)),
+      waits_(stages_any_ || traced_->result_type || !traced_->printed.empty() || !may_be_asynchronous(arguments)),
       borrowed_leaves_(borrowed_leaves(analysis_.usage, arguments)), overlaps_(borrowed_leaves_),
       buffer_uses_(analysis_.usage, arguments) {
   for (int i = 0; i < std::ssize(arguments); ++i) {
@@ -117,8 +118,11 @@ Result Signature::run(Device device, std::span<const Argument> arguments, const 
 
   const std::optional<Type> &result_type = program.function.result_type;
   buffer_uses_.mark_writes(arguments);
-  std::vector<std::int64_t> result =
-      variant.executable->run({device, words, waits_, buffer_uses_.on_device(arguments, &call.scratch)});
+  const auto device_buffers = buffer_uses_.on_device(arguments, &call.scratch);
+  const Launch launch{device, words, waits_, device_buffers};
+  std::vector<std::int64_t> result = program.function.printed.empty()
+                                         ? variant.executable->run(launch)
+                                         : run_and_print(program, *variant.executable, launch);
   finished(&Profile::run, &variant);
   if (staging) {
     staging->write_back();

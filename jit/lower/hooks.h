@@ -10,6 +10,29 @@ namespace ravel::jit {
 
 using Builder = llvm::IRBuilder<>;
 
+/// The units [first, last) that this thread runs, in steps of `step`, or one after another if that is null.
+struct Share {
+  llvm::Value *first;
+  llvm::Value *last;
+  llvm::Value *step;
+};
+
+/// Of a target whose threads form blocks themselves. `members` has a bit for each lane of the warp.
+class BlockHooks {
+public:
+  virtual ~BlockHooks() = default;
+
+  /// 0 leaves it open.
+  virtual void bound_threads(llvm::Function &task, int most) const = 0;
+  virtual Share share_of_block(Builder &b, llvm::Value *count) const = 0;
+  virtual llvm::Value *thread_index(Builder &b, int axis) const = 0;
+  virtual llvm::Value *shared_memory(llvm::Module &module, std::int64_t bytes) const = 0;
+  /// With `counts`, it gives whether every thread of the block came, and otherwise null.
+  virtual llvm::Value *barrier(Builder &b, bool counts) const = 0;
+  virtual llvm::Value *shuffle(Builder &b, llvm::Value *value, llvm::Value *lane, llvm::Value *members) const = 0;
+  virtual llvm::Value *ballot(Builder &b, llvm::Value *condition, llvm::Value *members) const = 0;
+};
+
 class TargetHooks {
 public:
   virtual ~TargetHooks() = default;
@@ -24,12 +47,6 @@ public:
   /// A function of C's math library, without its type suffix, on scalars or vectors of any length.
   virtual llvm::Value *math(Builder &b, std::string_view name, llvm::ArrayRef<llvm::Value *> operands) const = 0;
 
-  /// The units [first, last) that this thread runs, in steps of `step`, or one after another if that is null.
-  struct Share {
-    llvm::Value *first;
-    llvm::Value *last;
-    llvm::Value *step;
-  };
   /// With `ordered`, lower threads get lower units.
   virtual Share share(Builder &b, llvm::Value *count, bool ordered) const = 0;
 
@@ -39,6 +56,9 @@ public:
   virtual llvm::Value *group_number(Builder &b) const = 0;
   /// The value of the thread whose position differs in the bit `distance`. The whole group must call it.
   virtual llvm::Value *exchange(Builder &b, llvm::Value *value, int distance) const = 0;
+
+  /// Null where one thread runs a whole block.
+  virtual const BlockHooks *blocks() const { return nullptr; }
 
   /// Whether an access must not claim more alignment than packed structs have.
   virtual bool allows_packed_data() const = 0;

@@ -76,7 +76,11 @@ void Lowering::emit(Id id, const Op &op) {
   case Code::for_:
   case Code::loop: return emit_loop(op);
   case Code::scope: return emit_iteration(op);
-  case Code::parallel: return emit_inner_parallel(id, op);
+  case Code::parallel: return op.role == Role::threads ? emit_thread(op) : emit_inner_parallel(id, op);
+  case Code::barrier: return emit_barrier();
+  case Code::shuffle:
+  case Code::ballot: values_[id] = warp_operation(op); return;
+  case Code::guarded: values_[id] = value(op.operands[0], is_varying(id)); return;
   case Code::break_:
   case Code::continue_: return emit_exit(op);
   case Code::contribute: {

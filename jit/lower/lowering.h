@@ -2,7 +2,7 @@
 
 // Lowers one task to LLVM IR, for every target. A loop across vector lanes and plain scalar code go the same way:
 // values that are the same in all lanes stay scalars, and control flow that lanes disagree on becomes a mask.
-// The parts are in task.cpp, control_flow.cpp, reductions.cpp and memory_access.cpp.
+// The class names the file of each part.
 
 #include "jit/lower/access_groups.h"
 #include "jit/lower/arithmetic.h"
@@ -52,6 +52,8 @@ private:
   void emit_combination(const Task &task);
   void emit_exports(const Task &task);
   void skip_after_failure();
+  /// Otherwise leaves as after a failed check.
+  void go_on_if(llvm::Value *condition);
   llvm::Value *word(int index, Scalar type = Scalar::i64);
   llvm::Value *word_at(HeaderWord table, llvm::Value *index);
   llvm::Value *load_word(llvm::Value *address, Scalar type);
@@ -130,6 +132,12 @@ private:
     return type_of(type == Scalar::boolean ? Scalar::u8 : type, lanes);
   }
 
+  // grid.cpp
+  void emit_thread(const Op &threads);
+  void emit_barrier();
+  llvm::Value *warp_operation(const Op &op);
+  llvm::Value *shared_memory();
+
   // atomics.cpp
   void emit_atomic(Id id, const Op &op);
   /// Both give the value that the place had.
@@ -151,6 +159,7 @@ private:
   std::vector<OpenLoop> loops_;
   std::unordered_map<Id, Accumulator> accumulators_; ///< where each reduction's contributions go
   llvm::BasicBlock *after_failure_ = nullptr;
+  llvm::Value *shared_memory_ = nullptr; ///< made when it is first needed
 };
 
 } // namespace ravel::jit

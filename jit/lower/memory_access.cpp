@@ -92,7 +92,10 @@ bool Lowering::emit_group(const std::vector<Id> &members) {
 
 llvm::Value *Lowering::address(const Op &op, bool for_each_lane) {
   llvm::Value *base = value(op.operands[0], for_each_lane && !is_uniform(op.operands[0]));
-  llvm::Value *pointer = b_.CreateIntToPtr(base, base->getType()->getWithNewType(b_.getPtrTy(hooks_.address_space())));
+  llvm::Value *pointer =
+      f_.is_shared(op.path)
+          ? b_.CreatePtrAdd(shared_memory(), base)
+          : b_.CreateIntToPtr(base, base->getType()->getWithNewType(b_.getPtrTy(hooks_.address_space())));
   pointer = b_.CreatePtrAdd(pointer, value(op.operands[1], for_each_lane));
   return op.value == 0 ? pointer : b_.CreatePtrAdd(pointer, b_.getInt64(op.value));
 }

@@ -7,6 +7,8 @@ namespace ravel::jit {
 void lower(const Program &program, const TargetHooks &hooks, llvm::Module &module) {
   for (int task = 0; task < std::ssize(program.schedule.tasks); ++task) {
     llvm::Function *function = hooks.declare_task(module, task_name(task));
+    if (const Id loop = program.schedule.tasks[task].loop; loop != no_op && program.function[loop].role == Role::blocks)
+      hooks.blocks()->bound_threads(*function, program.loops.at(loop).most_threads);
     function->setDoesNotThrow();
     Lowering(program, hooks, *function).emit_task(program.schedule.tasks[task]);
   }
@@ -45,8 +47,12 @@ void Lowering::skip_after_failure() {
     return;
   llvm::LoadInst *check =
       b_.CreateAlignedLoad(b_.getInt64Ty(), word_at(failure_word, b_.getInt64(0)), llvm::Align(8), true);
+  go_on_if(b_.CreateIsNull(check));
+}
+
+void Lowering::go_on_if(llvm::Value *condition) {
   llvm::BasicBlock *goes_on = new_block();
-  b_.CreateCondBr(b_.CreateIsNull(check), goes_on, after_failure_);
+  b_.CreateCondBr(condition, goes_on, after_failure_);
   b_.SetInsertPoint(goes_on);
 }
 
@@ -54,7 +60,8 @@ void Lowering::emit_share(const Op &loop, Id id) {
   const LoopShape &shape = program_.loops.at(id);
   const Block &body = loop.blocks[0];
   const Accumulators totals = new_accumulators(loop);
-  const TargetHooks::Share share = hooks_.share(b_, word(count_word), shape.ordered);
+  const Share share = loop.role == Role::blocks ? hooks_.blocks()->share_of_block(b_, word(count_word))
+                                                : hooks_.share(b_, word(count_word), shape.ordered);
   llvm::Value *length = scalar(loop.extents().back());
   const auto smaller = [&](llvm::Value *a, llvm::Value *b) {
     return b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, a, b);
@@ -121,7 +128,7 @@ void Lowering::emit_partials(const Op &loop, const Accumulators &totals) {
 void Lowering::emit_combination(const Task &task) {
   const Op &loop = f_[task.loop];
   const Accumulators totals = new_accumulators(loop);
-  const TargetHooks::Share share = hooks_.share(b_, word(count_word), true);
+  const Share share = hooks_.share(b_, word(count_word), true);
   despite_failure([&] {
     skip_after_failure();
     count(share.first, share.last, [&](llvm::Value *number) {

@@ -99,6 +99,8 @@ Estimate estimate(const Function &f, const Op &loop, const Lanes &lanes, int reg
 } // namespace
 
 WidthChoice choose_width(const Function &function, const Op &loop, int register_bytes, Vectorize wish) {
+  if (function.contains(loop, Code::shuffle) || function.contains(loop, Code::ballot))
+    return {warp_size};
   if (wish == Vectorize::never)
     return {};
   const Lanes lanes(function, loop, register_bytes / 4);

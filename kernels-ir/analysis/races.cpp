@@ -22,6 +22,8 @@ RaceFinder::RaceFinder(const Survey &survey) : survey_(survey) {
     if (access.outermost != no_op && survey.always_runs(access.id, access.outermost))
       groups[{access.leaf, access.outermost}].push_back(&access);
   for (const auto &[key, group] : groups) {
+    if (survey.function.contains(survey.function[key.second], Code::barrier)) // which may be what orders them
+      continue;
     const auto first = std::span(group).first(std::min(group.size(), most_suspects));
     for (const Access *write : first)
       for (const Access *read : first)

@@ -55,8 +55,12 @@ private:
   }
 
   Step host_step(Id id, const Op &op, int depth) {
-    const std::span<const Id> values = op.code == Code::parallel ? op.extents() : std::span(op.operands);
-    Step step{.kind = Step::Kind::exit, .op = &op, .values = Slice(f_, {values.begin(), values.end()})};
+    std::vector<Id> values = op.operands;
+    if (op.code == Code::parallel)
+      values.resize(op.value);
+    if (op.role == Role::blocks)
+      std::ranges::copy(f_.threads_of(op).extents(), std::back_inserter(values));
+    Step step{.kind = Step::Kind::exit, .op = &op, .values = Slice(f_, std::move(values))};
     for (const Slice::Step &value : step.values.steps())
       if (value.op->nature() != Nature::pure)
         share(value.id);

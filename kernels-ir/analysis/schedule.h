@@ -31,7 +31,7 @@ struct Step {
   Kind kind;
   const Op *op = nullptr;
   int task = -1;  ///< a parallel loop with reductions has its combining task next
-  Slice values{}; ///< the extents, condition, bounds or returned leaves
+  Slice values{}; ///< the extents, then those of a grid's blocks; or the condition, bounds or returned leaves
   std::vector<Step> body{};
   std::vector<Step> otherwise{};
 };

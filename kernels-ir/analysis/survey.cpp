@@ -1,5 +1,7 @@
 #include "kernels-ir/analysis/survey.h"
 
+#include "kernels-ir/ir/emitter.h"
+
 #include <algorithm>
 
 namespace ravel::ir {
@@ -24,7 +26,37 @@ Survey::Survey(const Function &surveyed)
   scan(surveyed.body, no_op, no_op);
 }
 
+void Survey::learn(Id condition, bool holds) {
+  const Op &op = function[condition];
+  if (op.code == (holds ? Code::bit_and : Code::bit_or))
+    for (const Id part : op.operands)
+      learn(part, holds);
+  if (op.code == Code::bit_xor && function.constant(op.operands[1]) == 1)
+    learn(op.operands[0], !holds);
+  if ((op.code != Code::lt && op.code != Code::le) || function[op.operands[0]].type != Scalar::i64)
+    return;
+  const Id low = op.operands[holds ? 0 : 1];
+  const Id high = op.operands[holds ? 1 : 0];
+  const int gap = holds == (op.code == Code::lt) ? 1 : 0;
+  open_guards_.insert(open_guards_.end(), {{low, high, -gap, false}, {high, low, gap, true}});
+}
+
+/// Where one side always leaves, the rest of the block is as good as the other side.
+void Survey::scan_branch(Id id, Id outermost) {
+  const Op &op = function[id];
+  const std::size_t known = open_guards_.size();
+  for (const int side : {0, 1}) {
+    learn(op.operands[0], side == 0);
+    scan(op.blocks[side], id, outermost);
+    open_guards_.resize(known);
+  }
+  for (const int side : {0, 1})
+    if (!op.blocks[side].empty() && function[op.blocks[side].back()].nature() == Nature::exit)
+      learn(op.operands[0], side != 0);
+}
+
 void Survey::scan(const Block &block, Id owner, Id outermost) {
+  const std::size_t known = open_guards_.size();
   for (const Id id : block) {
     const Op &op = function[id];
     owners_[id] = owner;
@@ -33,13 +65,24 @@ void Survey::scan(const Block &block, Id owner, Id outermost) {
     known_[id] = is_computed && !any_operand([&](Id operand) { return !known_[operand]; });
     varies_[id] =
         outermost != no_op && (!is_computed || any_operand([&](Id operand) -> bool { return varies_[operand]; }));
-    if (op.code == Code::load || op.code == Code::store || op.code == Code::update)
-      accesses.push_back({id, op.path, subscripts_of(function, op.operands[0]), outermost});
+    if (op.code == Code::load || op.code == Code::store || op.code == Code::update) {
+      const bool is_shared = function.is_shared(op.path);
+      (is_shared ? shared_accesses : accesses)
+          .push_back({id, op.path, subscripts_of(function, op.operands[0]),
+                      is_shared ? function[outermost].blocks[0].back() : outermost});
+    }
+    if (op.code == Code::check_index)
+      for (const Guard &guard : open_guards_)
+        if (guard.index == split_constant(function, op.operands[0]).first)
+          guards[id].push_back(guard);
     if (op.is_loop())
       has_exit_[id] = std::ranges::any_of(op.blocks[0], [&](Id inner) { return function.exits(function[inner]); });
-    for (const Block &inner : op.blocks)
-      scan(inner, id, outermost == no_op && op.code == Code::parallel ? id : outermost);
+    if (op.code == Code::if_)
+      scan_branch(id, outermost);
+    else if (!op.blocks.empty())
+      scan(op.blocks[0], id, outermost == no_op && op.code == Code::parallel ? id : outermost);
   }
+  open_guards_.resize(known);
 }
 
 std::pair<Id, Id> Survey::bounds_of(Id index) const {

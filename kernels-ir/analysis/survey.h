@@ -4,6 +4,8 @@
 
 #include "kernels-ir/ir/ir.h"
 
+#include <map>
+
 namespace ravel::ir {
 
 /// A load, store or update.
@@ -19,12 +21,22 @@ struct Access {
   Id outermost;                      ///< the outermost parallel loop around it, or `no_op`
 };
 
+/// What a branch around a check says of its index: `index <= bound + shift`, or with `is_lower`, `>=`.
+struct Guard {
+  Id index;
+  Id bound;
+  int shift;
+  bool is_lower;
+};
+
 class Survey {
 public:
   explicit Survey(const Function &surveyed);
 
   const Function &function;
   std::vector<Access> accesses;
+  std::vector<Access> shared_accesses;     ///< to a block's own memory; their `outermost` is the loop over threads
+  std::map<Id, std::vector<Guard>> guards; ///< by check, of its index without any constant that is added
 
   /// The operation whose block holds this one, or `no_op`.
   Id owner(Id id) const { return owners_[id]; }
@@ -41,7 +53,10 @@ public:
 
 private:
   void scan(const Block &block, Id owner, Id outermost);
+  void scan_branch(Id id, Id outermost);
+  void learn(Id condition, bool holds);
 
+  std::vector<Guard> open_guards_;
   std::vector<Id> owners_;
   std::vector<bool> known_;
   std::vector<bool> varies_;

@@ -37,6 +37,8 @@ Usage::Usage(const Survey &survey) : reached(survey.function.parameters.size()) 
     return leaves.try_emplace(leaf, LeafUsage{.where = where, .overwritten_if{}}).first->second;
   };
   f.walk([&](Id, const Op &op) {
+    if (f.is_shared(op.path))
+      return;
     if (op.code == Code::argument)
       reached[op.path.argument].resize(op.path.node->type.node().nodes);
     if (op.code == Code::argument || op.code == Code::field || op.code == Code::element)

@@ -210,10 +210,11 @@ Id extent(Trace &t, const Term &array, int axis) {
     refuse(t, array, {.fault = Fault::type, .reason = fmt::format("{} has no axis {}", array.type.text(), axis)});
   if (array.type.kind() == Kind::fixed_array)
     return t.out.integer(array.type.length());
-  return t.emit({.code = Code::extent,
-                 .operands = {array.op},
-                 .value = axis + std::ssize(array.indices),
-                 .path = t.path_of(array)});
+  const Path path = t.path_of(array);
+  const std::int64_t position = axis + std::ssize(array.indices);
+  if (const Function &f = t.out.function(); f.is_shared(path))
+    return t.out.integer(f.shared_array(path).slots[path.node->extents[position].value]);
+  return t.emit({.code = Code::extent, .operands = {array.op}, .value = position, .path = path});
 }
 
 Term element(Trace &t, const Term &array, Id index, bool checked) {

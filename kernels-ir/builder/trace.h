@@ -43,6 +43,8 @@ struct Enclosing {
   std::map<Id, Id> stand_ins{}; ///< for the variables being reduced; `no_op` where only `accumulate` may touch them
 };
 
+struct Grid;
+
 class Trace {
 public:
   Trace(Header header, const Options &options);
@@ -83,6 +85,7 @@ public:
   Emitter out;
   const Options options;
   std::vector<Enclosing> enclosing;
+  Grid *grid = nullptr; ///< null outside an explicit grid
   std::vector<Diagnostic> opaque_uses;
   std::vector<Argument> arguments;
 

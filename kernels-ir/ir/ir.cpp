@@ -11,6 +11,13 @@ template <class Test> bool any_directly_inside(const Op &op, const Test &test) {
 
 } // namespace
 
+int Function::most_threads(const Op &threads) const {
+  std::int64_t count = 1;
+  for (const Id extent : threads.extents())
+    count *= constant(extent).value_or(most_threads_in_block);
+  return static_cast<int>(std::min<std::int64_t>(count, most_threads_in_block));
+}
+
 bool Function::contains(const Op &op, Code code) const {
   return any_directly_inside(op, [&](Id id) { return ops[id].code == code || contains(ops[id], code); });
 }

@@ -118,8 +118,8 @@ struct Input {
     object,   ///< the address of the argument's own object
     slot,     ///< word `value` of the table of the array, or of the staged copy
     // These have no path.
-    log,        ///< the address of the launch's `PrintLog`
-    block_size, ///< of grid number `value`, which the target chooses
+    log,        ///< the address of the words that a launch prints to
+    block_size, ///< of one grid, which the target chooses; `value` tells them apart
   };
   Source source;
   Path path;
@@ -141,6 +141,9 @@ struct PrintedLine {
   std::vector<Type> types;
 };
 
+/// What one launch may print: a word for each line and one for each number in it.
+constexpr std::int64_t log_words = 1 << 20;
+
 /// All of a function but its operations.
 struct Header {
   std::string name;
@@ -153,6 +156,10 @@ struct Header {
   std::optional<Type> result_type{};
   std::vector<std::shared_ptr<const void>> sources{}; ///< what locations in the kernel language point into
 
+  Path add_shared(SharedArray array, const LayoutNode &layout) {
+    shared.push_back(std::move(array));
+    return {static_cast<int>(parameters.size() + shared.size()) - 1, &layout};
+  }
   bool is_shared(const Path &path) const { return path.argument >= std::ssize(parameters); }
   const SharedArray &shared_array(const Path &path) const { return shared[path.argument - parameters.size()]; }
   /// Counted from 1, as diagnostics do, or 0 if the path is in no argument.
@@ -191,6 +198,8 @@ struct Function : Header {
 
   /// Of a loop over blocks.
   const Op &threads_of(const Op &blocks) const { return ops[blocks.blocks[0].back()]; }
+  /// That a loop over threads can have.
+  int most_threads(const Op &threads) const;
   /// Whether any operation inside `op` has that code.
   bool contains(const Op &op, Code code) const;
   /// Whether `op` is or holds a break_ or continue_ of a loop around it.

@@ -96,7 +96,7 @@ private:
     const std::string path = input.path.node ? f_.text_of(input.path) : "";
     switch (input.source) {
     case Input::Source::log: return " address of the log";
-    case Input::Source::block_size: return fmt::format(" block size of grid {}", input.value);
+    case Input::Source::block_size: return " chosen block size";
     case Input::Source::extent: return fmt::format(" extent {} of {} {:+}", input.value, path, input.offset);
     case Input::Source::stored: return fmt::format(" {} at byte {}", path, input.offset);
     case Input::Source::computed: return fmt::format(" computed from {} at byte {}", path, input.offset);

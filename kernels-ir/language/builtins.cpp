@@ -2,10 +2,13 @@
 
 #include "kernels-ir/language/builtins.h"
 
+#include "lib/formats/json.h"
 #include "lib/type_node.h"
 
+#include <ravel/grid.h>
 #include <ravel/math.h>
 #include <ravel/option.h>
+#include <ravel/print.h>
 
 #include <algorithm>
 
@@ -74,6 +77,36 @@ Meaning field_names(const BuiltinCall &call) {
 Meaning reduce_items(const BuiltinCall &call) {
   const Combiner combiner = call.combiner(call.arguments[0]);
   return held(reduce(combiner, call.value(1), call.place(2), call.where));
+}
+
+constexpr Builtin position(std::string_view name, Value (*along)(int, Location)) {
+  return {.name = name, .arity = 0, .apply = nullptr, .position = along};
+}
+
+Meaning shared_array(const BuiltinCall &call) {
+  std::vector<std::int64_t> shape;
+  for (const Meaning &extent : call.arguments.subspan(1))
+    shape.push_back(as_constant(extent, call.where));
+  return Held{shared(as_type(call.arguments[0], call.where), shape, call.where).handle(), true};
+}
+
+/// As a script prints: one value, or several as a tuple.
+Meaning print_values(const BuiltinCall &call) {
+  const bool is_tuple = call.arguments.size() > 1;
+  std::vector<std::string> texts{is_tuple ? "[" : ""};
+  std::vector<Operand> values;
+  for (std::size_t i = 0; i < call.arguments.size(); ++i) {
+    texts.back() += i > 0 ? "," : "";
+    if (const Text *text = std::get_if<Text>(&call.arguments[i])) {
+      texts.back() += json_text(Data(Argument(*text)));
+      continue;
+    }
+    values.push_back(call.value(i));
+    texts.emplace_back();
+  }
+  texts.back() += is_tuple ? "]" : "";
+  print_line(std::move(texts), values, call.where);
+  return {};
 }
 
 constexpr Builtin operators[] = {
@@ -156,6 +189,28 @@ constexpr Builtin functions[] = {
      .arity = 1,
      .apply = [](const BuiltinCall &call) -> Meaning { return Held{unique(call.place(0)).handle(), true}; },
      .writes_first = true},
+
+    position("thread_index", thread_index),
+    position("block_index", block_index),
+    position("block_size", block_size),
+    position("grid_size", grid_size),
+    position("global_index", global_index),
+    position("lane_index", [](int, Location where) { return lane_index(where); }),
+    position("warp_index", [](int, Location where) { return warp_index(where); }),
+    {.name = "shared", .arity = 2, .apply = shared_array, .takes_type = true, .takes_more = true},
+    {"barrier", 0,
+     [](const BuiltinCall &call) -> Meaning {
+       barrier(call.where);
+       return {};
+     }},
+    binary<shuffle>("shuffle"),
+    binary<shuffle_up>("shuffle_up"),
+    binary<shuffle_down>("shuffle_down"),
+    binary<shuffle_xor>("shuffle_xor"),
+    unary<ballot>("ballot"),
+    unary<vote_any>("vote_any"),
+    unary<vote_all>("vote_all"),
+    {.name = "print", .arity = 1, .apply = print_values, .takes_more = true},
 
     {"fields", 1, field_names},
     {"typeof", 1, [](const BuiltinCall &call) -> Meaning { return type_of_argument(call); }},

@@ -26,8 +26,11 @@ struct Builtin {
   std::size_t arity;
   Meaning (*apply)(const BuiltinCall &);
   std::optional<Combine> combines{};
-  bool takes_type = false;   ///< its argument is read as a type
+  bool takes_type = false;   ///< its first argument is read as a type
   bool writes_first = false; ///< its first argument is a place that it changes
+  bool takes_more = false;   ///< `arity` is the fewest arguments
+  /// Its bare name is a value, as if called with axis 0; with `.x`, `.y` or `.z` after it, that axis.
+  Value (*position)(int axis, Location where) = nullptr;
 };
 
 /// Those with names. The operators are found by `find_builtin` alone.

@@ -60,6 +60,9 @@ Statement Parser::statement() {
     return assertion();
   if (is("for") || is("while") || is("parallel"))
     return loop();
+  // `grid` is a keyword only here, since it is such a common name for an array.
+  if (is_word(0, "grid") && (is_word(1, "blocks") || is_word(1, "over")))
+    return grid();
   if (is("type") || is("fn") || is("kernel"))
     return definition();
   if (is("break") || is("continue")) {
@@ -150,7 +153,7 @@ Statement Parser::loop() {
   } while (result.kind == Kind::parallel && accept(","));
   result.axes = result.parts.size();
 
-  if (result.kind == Kind::parallel && peek().kind == Token::Kind::name && peek().text == "reduce") {
+  if (result.kind == Kind::parallel && is_word(0, "reduce")) {
     take();
     expect("(", "after 'reduce'");
     items(")", [&] {
@@ -166,6 +169,27 @@ Statement Parser::loop() {
     });
   }
   result.body = loop_body();
+  return result;
+}
+
+bool Parser::is_word(std::size_t ahead, std::string_view word) const {
+  const Token &token = tokens_[std::min(next_ + ahead, tokens_.size() - 1)];
+  return token.kind == Token::Kind::name && token.text == word;
+}
+
+Statement Parser::grid() {
+  const Position at = take().at;
+  if (!context_.in_function)
+    refuse(at, "a grid is outside any kernel or fn", "put it in a kernel, and call that");
+  Statement result{Kind::grid, at, take().text};
+  result.parts.push_back(head());
+  if (is_word(0, "threads")) {
+    take();
+    result.parts.push_back(head());
+  } else if (result.text == "blocks" || result.parts[0].kind == Expression::Kind::tuple) {
+    unexpected("'threads' and the size of a block", "only `grid over n`, along one axis, chooses it");
+  }
+  result.body = nested([](Context &context) { context.in_loop = false; }, [&] { return block(); });
   return result;
 }
 

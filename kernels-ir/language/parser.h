@@ -71,6 +71,9 @@ private:
   Statement binding();
   Statement assertion();
   Statement loop();
+  Statement grid();
+  /// Whether that token is a name that is a keyword only where it stands.
+  bool is_word(std::size_t ahead, std::string_view word) const;
   Statement definition();
   Statement command();
   Statement assignment_or_expression();

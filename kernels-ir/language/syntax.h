@@ -88,6 +88,7 @@ struct Statement {
     assertion,  ///< a condition; `text` is the message
     for_,       ///< one of `names` over one part
     parallel,   ///< `names` over as many ranges; then each further name is reduced by its part
+    grid,       ///< `text` is "blocks" or "over", with their number as a part; then perhaps the threads
     while_,     ///< a condition
     break_,
     continue_,

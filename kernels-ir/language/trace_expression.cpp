@@ -112,14 +112,14 @@ Meaning Tracer::lookup(const Expression &name) {
   if (const std::optional<Type> type = definitions_.find_type(name.text))
     return *type;
   if (const Builtin *builtin = find_builtin(name.text))
-    return builtin;
+    return builtin->position ? held(builtin->position(0, locate(name.at))) : builtin;
   std::vector<std::string> known = definitions_.all_names();
   for (const Binding *binding = frame_.scope.get(); binding; binding = binding->outer.get())
     known.insert(known.begin(), binding->name.text);
   fail_unknown_name(locate(name.at), "name", name.text, known,
                     frame_.depth == 0 ? ""
                                       : "a kernel or fn sees neither a script's variables nor its functions such as "
-                                        "print: pass a value as an argument");
+                                        "load: pass a value as an argument");
 }
 
 Meaning Tracer::chain(const Expression &binary) {
@@ -157,6 +157,10 @@ Value Tracer::aggregate(const Expression &literal) {
 }
 
 Meaning Tracer::subscript(const Expression &access) {
+  if (const Expression &base = access.parts[0]; base.kind == Kind::name && !find_binding(base.text))
+    if (const Builtin *builtin = find_builtin(base.text); builtin && builtin->position && access.text.size() == 1)
+      if (const std::size_t axis = std::string_view("xyz").find(access.text); axis != std::string_view::npos)
+        return held(builtin->position(static_cast<int>(axis), locate(access.at)));
   Meaning whole = evaluate(access.parts[0]);
   if (std::holds_alternative<Type>(whole) && access.kind == Kind::index)
     return type_of(access);
@@ -205,7 +209,7 @@ Meaning Tracer::call(const Expression &call) {
   const auto *const *builtin = std::get_if<const Builtin *>(&function);
   std::vector<Meaning> arguments;
   for (const Expression &argument : std::span(call.parts).subspan(1)) {
-    Meaning meaning = builtin && (*builtin)->takes_type ? type_of(argument) : evaluate(argument);
+    Meaning meaning = builtin && (*builtin)->takes_type && arguments.empty() ? type_of(argument) : evaluate(argument);
     // A function gets the values as they are here. A built-in reads only what it needs of a record or an array, but a
     // number is read before a later argument can change it.
     const Held *data = std::get_if<Held>(&meaning);
@@ -222,7 +226,8 @@ Meaning Tracer::call(const Expression &call) {
 Meaning Tracer::apply(const Meaning &function, std::span<const Meaning> arguments, Location where) {
   const auto make_combiner = [&](const Meaning &given) { return combiner_of(given, where); };
   if (const auto *const *builtin = std::get_if<const Builtin *>(&function)) {
-    expect_arity((*builtin)->name, (*builtin)->arity, arguments.size(), where);
+    if (!(*builtin)->takes_more || arguments.size() < (*builtin)->arity)
+      expect_arity((*builtin)->name, (*builtin)->arity, arguments.size(), where);
     ir::Trace::at(where);
     return located_at(where, [&] { return (*builtin)->apply({arguments, where, make_combiner}); });
   }

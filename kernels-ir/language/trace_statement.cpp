@@ -3,6 +3,8 @@
 #include "kernels-ir/language/lexer.h"
 #include "lib/type_node.h"
 
+#include <ravel/grid.h>
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -20,6 +22,11 @@ Meaning member(const Expression &pattern, const Meaning &value, std::size_t i, L
         where, Fault::type,
         fmt::format("{} cannot be taken apart into {}", whole.type().text(), counted(pattern.parts.size(), "name")));
   return Held{whole[Key(i, where)].handle(), true, std::get<Held>(value).frozen_by};
+}
+
+/// As in a script, `let` then fixes only the name of a new array.
+bool declares_shared(const Statement &binding) {
+  return binding.parts[1].kind == Expression::Kind::call && binding.parts[1].parts[0].is_name("shared");
 }
 
 } // namespace
@@ -65,6 +72,7 @@ Tracer::Flow Tracer::execute(const Statement &s) {
   case Kind::assertion: assert_(operand(s.parts[0]), s.text); break;
   case Kind::for_: return for_loop(s);
   case Kind::parallel: parallel_loop(s); break;
+  case Kind::grid: explicit_grid(s); break;
   case Kind::while_:
     while_([&] { return detail::condition(operand(s.parts[0])); }, [&] { loop_body(s); }, where);
     break;
@@ -107,7 +115,7 @@ void Tracer::declare(const Statement &binding, const Expression &pattern, const 
   if (binding.kind == Kind::var)
     bind({pattern.text, pattern.at}, Held{Var(as_value(meaning, where), where).handle(), true}, false);
   else
-    bind({pattern.text, pattern.at}, meaning, true);
+    bind({pattern.text, pattern.at}, meaning, !declares_shared(binding));
 }
 
 Place Tracer::writable(const Meaning &target, Position at) const {
@@ -236,6 +244,29 @@ void Tracer::parallel_loop(const Statement &loop) {
     });
   };
   parallel(Axes(std::move(ranges)), clauses, body, locate(loop.at));
+}
+
+void Tracer::explicit_grid(const Statement &s) {
+  const Location where = locate(s.at);
+  const auto dim = [&](const Expression &given) {
+    std::vector<Operand> extents;
+    for (const Expression &part : given.kind == Expression::Kind::tuple ? given.parts : std::span(&given, 1))
+      extents.push_back(operand(part));
+    return Dim(std::move(extents));
+  };
+  const auto thread = [&](ir::Returns &returns) {
+    frame_.returns = &returns;
+    frame_.in_unrolled_loop = false;
+    execute(s.body);
+  };
+  const auto body = [&] {
+    if (scoped([&] { return ir::Returns::run(where, thread); }))
+      fail_at(where, Fault::type, "a return in a grid ends one thread, so it gives no value", "store it in an array");
+  };
+  const Dim count = dim(s.parts[0]);
+  if (s.parts.size() == 1)
+    return grid_over(count.extents.front(), body);
+  s.text == "over" ? grid_over(count, dim(s.parts[1]), body, where) : grid(count, dim(s.parts[1]), body, where);
 }
 
 } // namespace ravel::language

@@ -88,6 +88,7 @@ private:
   Range range_of(const Expression &expression);
   Flow for_loop(const Statement &loop);
   void parallel_loop(const Statement &loop);
+  void explicit_grid(const Statement &grid);
   void loop_body(const Statement &loop);
 
   /// What the locations of the traced operations point to.

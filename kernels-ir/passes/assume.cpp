@@ -10,6 +10,8 @@ public:
 
 private:
   Id rewrite(Id id, const Op &op) override {
+    if (assumptions_.guarded_checks.contains(id))
+      return out.emit({.code = Code::guarded, .operands = {mapped(op.operands[0])}});
     if (assumptions_.passing_checks.contains(id))
       return mapped(op.operands[0]);
     if (op.code != Code::update || op.combine == Code::select)

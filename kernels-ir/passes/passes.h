@@ -17,6 +17,9 @@ Function drop_unused(const Function &function);
 /// Orders the operations between two effects by what they compute, not by when the host compiler evaluated them.
 Function order_canonically(const Function &function);
 
+/// Turns a short branch that only computes values, such as most `a && b`, into choices between them.
+Function flatten_branches(const Function &function);
+
 /// Replaces a variable that is set only where it is declared by its value.
 Function forward_variables(const Function &function);
 
@@ -30,11 +33,16 @@ Function drop_evident_checks(const Function &function);
 /// What one launch has found out about a function.
 struct Assumptions {
   std::set<Id> passing_checks;
-  std::set<Id> shared_updates; ///< several iterations may reach their place
+  std::set<Id> shared_updates;   ///< several iterations may reach their place
+  std::set<Id> guarded_checks{}; ///< passing ones that a branch around them may be the reason for
 };
 
 /// Removes the passing checks, and turns every update that is not shared into a load and a store.
 Function assume(const Function &function, const Assumptions &assumptions);
+
+/// Turns each grid's loop over threads into parallel loops between its barriers, for a target that runs a block on
+/// one thread. Needs inner loops serialized.
+Function split_at_barriers(const Function &function);
 
 /// Unrolls counted loops of a few constant steps, which a `ravel::constant` often leaves.
 Function unroll_short_loops(const Function &function);

@@ -15,7 +15,8 @@ private:
   Id rewrite(Id /*id*/, const Op &op) override {
     if (op.code == Code::contribute && inlined_.contains(op.operands[0]))
       return combine_now(op);
-    if (op.code == Code::reduction) { // a combiner runs on every lane at once, so its own loops are serial
+    // A combiner runs on every lane at once, and so do the threads of a grid, so their own loops are serial.
+    if (op.code == Code::reduction || op.role != Role::plain) {
       const std::pair outer{std::exchange(inside_, true), std::exchange(keep_rows_, false)};
       const Id result = copy(op);
       std::tie(inside_, keep_rows_) = outer;
