@@ -7,6 +7,7 @@ target_link_libraries(ravel-bench PRIVATE ravel::ravel fmt::fmt CLI11::CLI11 ${C
 set_source_files_properties(harness/python.cpp PROPERTIES
   COMPILE_DEFINITIONS RAVEL_BENCH_PEERS="${CMAKE_CURRENT_SOURCE_DIR}/peers")
 include(suite/loops.cmake)
+include(algorithms/standard.cmake)
 
 # Only that it runs and that its results are right: no test depends on time.
 add_test(NAME bench-results COMMAND ravel-bench --quick)
