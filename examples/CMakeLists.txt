@@ -6,6 +6,9 @@ target_link_libraries(particles PRIVATE ravel::ravel)
 add_executable(grids grids.cpp)
 target_link_libraries(grids PRIVATE ravel::ravel)
 
+add_executable(dimuons dimuons.cpp)
+target_link_libraries(dimuons PRIVATE ravel::ravel)
+
 add_executable(countries countries.cpp countries_json.cpp)
 target_link_libraries(countries PRIVATE ravel::ravel simdjson::simdjson fmt::fmt)
 
@@ -32,6 +35,15 @@ set_tests_properties(particles PROPERTIES
 set_tests_properties(particles-without-gpu PROPERTIES
   ENVIRONMENT RAVEL_CUDA_DRIVER=no-such-driver
   PASS_REGULAR_EXPRESSION [[No GPU: .*muon +at \(-0.90, 0.20, 1.30\) with energy 15.0.*bytes of PTX]])
+
+# The counts are those of plain loops in f64.
+foreach(device cpu cuda)
+  add_test(NAME dimuons-${device} COMMAND dimuons)
+  set_tests_properties(dimuons-${device} PROPERTIES
+    PASS_REGULAR_EXPRESSION "on ${device}.* 60 GeV +60 .* 85 GeV +218 .* 90 GeV +686 .* 115 GeV +18 ")
+endforeach()
+set_tests_properties(dimuons-cpu PROPERTIES ENVIRONMENT RAVEL_CUDA_DRIVER=no-such-driver)
+set_tests_properties(dimuons-cuda PROPERTIES ENVIRONMENT RAVEL_CUDA_DRIVER=$<TARGET_SONAME_FILE:ptxsim>)
 
 if(TARGET ravel-command)
   add_test(NAME areas-sample WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}

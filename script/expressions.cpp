@@ -313,7 +313,8 @@ std::optional<Datum> Interpreter::call(const Expression &call) {
       // An error that is about a data file has that for its place.
       std::vector<Diagnostic> diagnostics = error.diagnostics();
       for (Diagnostic &diagnostic : diagnostics)
-        if (!diagnostic.file.empty() && diagnostic.file != script_->source.file && diagnostic.calls.empty())
+        if (error.kernel().empty() && !diagnostic.file.empty() && diagnostic.file != script_->source.file &&
+            diagnostic.calls.empty())
           diagnostic.calls.push_back(spelling(call) + called_at(locate(call.at)));
       throw Error(std::move(diagnostics), error.kernel());
     }
@@ -374,6 +375,8 @@ void Interpreter::find_operands(const Expression &e, bool in_lambda, std::vector
     // Functions and types are the tracer's. An unknown name is the script's, whose error can suggest a variable.
     if (is_variable(e) || (!in_lambda && !is_defined(e)))
       operands.push_back(&e);
+  } else if (!in_lambda && may_go_by_item(e)) {
+    operands.push_back(&e);
   } else if (e.kind == Form::call && (in_lambda || e.parts[0].is_name("eltype") || e.parts[0].is_name("typeof") ||
                                       (!find_library_function(e) && !is_launched(find_callee(e))))) {
     // A variable does not hide a function of the same name, so `let sum = sum(a)` may be run again.
@@ -390,12 +393,19 @@ void Interpreter::find_operands(const Expression &e, bool in_lambda, std::vector
 }
 
 std::optional<Datum> Interpreter::formula(const Expression &expression) {
+  if (may_go_by_item(expression))
+    return as_datum(defer(expression));
   std::vector<const Expression *> operands;
   find_operands(expression, false, operands);
   std::vector<Datum> values;
   values.reserve(operands.size());
   for (const Expression *operand : operands)
     values.push_back(evaluate(*operand));
+  return compute(expression, operands, values);
+}
+
+std::optional<Datum> Interpreter::compute(const Expression &expression, const std::vector<const Expression *> &operands,
+                                          const std::vector<Datum> &values) {
   if (std::span<const Datum> strings = values;
       !values.empty() && std::ranges::all_of(values, &Datum::is_string) && is_chain_of(expression, operands))
     return on_strings(expression, strings);

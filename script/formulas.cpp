@@ -40,6 +40,25 @@ std::optional<Datum> launch(const Kernel &kernel, const std::vector<Datum> &valu
   return datum;
 }
 
+language::Tracer::Given paired(const Formulas::Operands &operands, Values values) {
+  language::Tracer::Given given;
+  for (std::size_t i = 0; i < operands.size(); ++i)
+    given.emplace(operands[i], values[i]);
+  return given;
+}
+
+/// A place in the language gets advice in its words, and one in no file gives way to the caller's.
+Location nowhere() {
+  static const language::Source source({}, {});
+  return source.locate({1, 1});
+}
+
+Value apply_operator(const std::string &symbol, Values x, Location where) {
+  const std::array operands{language::held(x[0]), language::held(x[1])};
+  const auto no_functions = [](const language::Meaning &) { return Combiner(Combine::plus); };
+  return language::as_value(language::find_builtin(symbol)->apply({operands, where, no_functions}), where);
+}
+
 } // namespace
 
 void Formulas::reset(std::shared_ptr<const language::Script> script,
@@ -48,6 +67,7 @@ void Formulas::reset(std::shared_ptr<const language::Script> script,
   definitions_ = std::move(definitions);
   options_ = options;
   formulas_.clear();
+  identities_.clear();
 }
 
 Kernel Formulas::make(std::vector<std::string> parameters, Body body, Location where) const {
@@ -58,7 +78,38 @@ Kernel Formulas::make(std::vector<std::string> parameters, Body body, Location w
   return {"", std::move(parameters), KernelBody{trace, false, where}, options_};
 }
 
-std::optional<Datum> Formulas::evaluate(const Expression &formula, const std::vector<const Expression *> &operands,
+Formulas::Body Formulas::body_of(const Expression &formula, const Operands &operands) const {
+  return [script = script_, definitions = definitions_, &formula, operands](Values values) {
+    return language::Tracer(definitions).run(script, formula, paired(operands, values));
+  };
+}
+
+std::int64_t Formulas::identity_of(const Expression &code, const Operands &operands) {
+  return identities_.try_emplace({&code, operands}, Function::new_identity()).first->second;
+}
+
+Function Formulas::of_items(const Expression &formula, const Operands &operands) {
+  return {[body = body_of(formula, operands)](Values items, Location) { return *body(items); },
+          identity_of(formula, operands),
+          {}};
+}
+
+Function Formulas::of_items(const std::string &symbol) {
+  return {[symbol](Values items, Location) { return apply_operator(symbol, items, nowhere()); },
+          operator_identities_.try_emplace(symbol, Function::new_identity()).first->second,
+          {}};
+}
+
+Function Formulas::function(const Expression &code, const Operands &operands, std::vector<Lazy> extras) {
+  const auto body = [script = script_, definitions = definitions_, &code, operands](Values values, Location) {
+    return language::Tracer(definitions)
+        .call(script, code, paired(operands, values.last(operands.size())),
+              values.first(values.size() - operands.size()));
+  };
+  return {body, identity_of(code, operands), std::move(extras)};
+}
+
+std::optional<Datum> Formulas::evaluate(const Expression &formula, const Operands &operands,
                                         const std::vector<Datum> &values, Device device) {
   auto found = formulas_.find({&formula, operands});
   if (found == formulas_.end()) {
@@ -66,15 +117,9 @@ std::optional<Datum> Formulas::evaluate(const Expression &formula, const std::ve
     parameters.reserve(operands.size());
     for (const Expression *operand : operands)
       parameters.push_back(spelling(*operand));
-    const auto body = [script = script_, definitions = definitions_, &formula, operands](Values arguments) {
-      language::Tracer::Given given;
-      for (std::size_t i = 0; i < operands.size(); ++i)
-        given.emplace(operands[i], arguments[i]);
-      return language::Tracer(definitions).run(script, formula, std::move(given));
-    };
     found = formulas_
                 .emplace(std::pair(&formula, operands),
-                         make(std::move(parameters), body, script_->source.locate(formula.at)))
+                         make(std::move(parameters), body_of(formula, operands), script_->source.locate(formula.at)))
                 .first;
   }
   return launch(found->second, values, device);
@@ -83,10 +128,8 @@ std::optional<Datum> Formulas::evaluate(const Expression &formula, const std::ve
 Datum Formulas::run_helper(const std::string &name, const std::vector<Datum> &values, const Body &body) {
   auto found = helpers_.find(name);
   if (found == helpers_.end()) {
-    // A place in the language gets advice in its words, and one in no file gives way to the caller's.
-    static const language::Source nowhere({}, {});
     const std::vector<std::string> parameters(values.size(), "value");
-    found = helpers_.emplace(name, make(parameters, body, nowhere.locate({1, 1}))).first;
+    found = helpers_.emplace(name, make(parameters, body, nowhere())).first;
   }
   return *launch(found->second, values, cpu());
 }
@@ -101,11 +144,7 @@ Datum Formulas::convert(const Datum &scalar, Scalar type) {
 Datum Formulas::apply(const std::string &symbol, const Datum &a, const Datum &b) {
   if (symbol == "+" && a.is_string() && b.is_string())
     return string(a.text + b.text);
-  return run_helper(symbol, {a, b}, [symbol](Values x) {
-    const std::array operands{language::held(x[0]), language::held(x[1])};
-    const auto no_functions = [](const language::Meaning &) { return Combiner(Combine::plus); };
-    return language::as_value(language::find_builtin(symbol)->apply({operands, {}, no_functions}), {});
-  });
+  return run_helper(symbol, {a, b}, [symbol](Values x) { return apply_operator(symbol, x, {}); });
 }
 
 Datum Formulas::meet(const Datum &a, const Datum &b) {

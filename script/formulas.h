@@ -7,15 +7,23 @@
 #include "script/datum.h"
 
 #include <ravel/kernel.h>
+#include <ravel/lazy.h>
 
 namespace ravel::script {
 
 class Formulas {
 public:
+  using Operands = std::vector<const language::Expression *>;
+
   /// `operands` are the parts of `formula` whose `values` the script has computed. Nothing if it gives nothing.
-  std::optional<Datum> evaluate(const language::Expression &formula,
-                                const std::vector<const language::Expression *> &operands,
+  std::optional<Datum> evaluate(const language::Expression &formula, const Operands &operands,
                                 const std::vector<Datum> &values, Device device);
+  /// The same formula as a function of one item of each operand.
+  Function of_items(const language::Expression &formula, const Operands &operands);
+  /// An operator as such a function.
+  Function of_items(const std::string &symbol);
+  /// The function that `code` names or spells out. Its `operands` have the values `extras`.
+  Function function(const language::Expression &code, const Operands &operands, std::vector<Lazy> extras);
   /// What later formulas are part of, and refer to. It drops the compiled ones.
   void reset(std::shared_ptr<const language::Script> script, std::shared_ptr<const language::Definitions> definitions,
              const Options &options);
@@ -30,13 +38,17 @@ public:
 private:
   using Body = std::function<std::optional<Value>(Values)>;
   Kernel make(std::vector<std::string> parameters, Body body, Location where = {}) const;
+  Body body_of(const language::Expression &formula, const Operands &operands) const;
+  std::int64_t identity_of(const language::Expression &code, const Operands &operands);
   /// For what no text spells out.
   Datum run_helper(const std::string &name, const std::vector<Datum> &values, const Body &body);
 
   std::shared_ptr<const language::Script> script_;
   std::shared_ptr<const language::Definitions> definitions_;
   Options options_;
-  std::map<std::pair<const language::Expression *, std::vector<const language::Expression *>>, Kernel> formulas_;
+  std::map<std::pair<const language::Expression *, Operands>, Kernel> formulas_;
+  std::map<std::pair<const language::Expression *, Operands>, std::int64_t> identities_;
+  std::map<std::string, std::int64_t> operator_identities_;
   std::map<std::string, Kernel> helpers_;
 };
 

@@ -3,6 +3,8 @@
 #include "lib/allocation.h"
 #include "lib/diagnostics.h"
 
+#include <ravel/random.h>
+
 #include <fmt/format.h>
 
 #include <random>
@@ -12,16 +14,6 @@ namespace ravel::script {
 using namespace detail;
 
 namespace {
-
-/// The standard fixes this engine's output, but not that of its distributions.
-std::int64_t random_word(Scalar type, std::mt19937_64 &random) {
-  const std::uint64_t bits = random();
-  if (is_float(type)) { // with no more digits than the type has, or rounding could reach 1
-    const int digits = type == Scalar::f64 ? 53 : type == Scalar::f32 ? 24 : type == Scalar::f16 ? 11 : 8;
-    return float_word(type, static_cast<double>(bits >> (64 - digits)) / static_cast<double>(1ULL << digits));
-  }
-  return static_cast<std::int64_t>(type == Scalar::boolean ? bits >> 63 : bits);
-}
 
 void choose_lengths(const LayoutNode &node, std::int64_t instances, std::mt19937_64 &random, Census &census) {
   constexpr std::int64_t most_rows = std::int64_t{1} << 28;
@@ -56,17 +48,19 @@ Array integer_range(std::int64_t begin, std::int64_t end) {
 }
 
 Array random_array(Type element, std::int64_t count, std::uint64_t seed) {
+  if (element.is_plain())
+    return ravel::random(cpu(), element, {count}, seed);
   const Plan plan = plan_layout(array_type(element, {count}), Layout::soa());
   std::mt19937_64 random(seed);
   Census census = census_of_shape(plan, {count});
   choose_lengths(plan.layout->element(), count, random, census);
   const Array array = as_array(allocate_array(plan, census));
-  const Data data(array.data());
   for (const BufferPlan &buffer : plan.buffers)
     if (const LayoutNode &leaf = find_node(*plan.layout, buffer.node); leaf.type.kind() == Kind::scalar) {
       const Scalar type = leaf.type.scalar();
-      for (std::int64_t i = 0, entries = buffer_bytes(buffer, census) / size_of(type); i < entries; ++i)
-        store_word(data.locate(leaf.site, {0, i, 0}), type, random_word(type, random));
+      const std::int64_t entries = buffer_bytes(buffer, census) / size_of(type);
+      Array column = wrap(type, Layout::soa(), {pointer_at(array.data().slots[buffer.slot])}, {entries});
+      copy(ravel::random(cpu(), type, {entries}, random()), column);
     }
   return array;
 }

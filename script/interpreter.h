@@ -1,12 +1,12 @@
 #pragma once
 
-// Walks a script's tree. Statements are in statements.cpp, expressions in expressions.cpp, the functions that only
-// scripts have in library.cpp and array_functions.cpp, colon commands in commands.cpp, and completion in
-// completion.cpp.
+// Walks a script's tree. The comments among the members say which file has each part.
 
 #include "script/stores.h"
 
 #include <ravel/session.h>
+
+#include <variant>
 
 namespace ravel::script {
 
@@ -47,6 +47,9 @@ private:
     Reference target;
     Datum value;
   };
+
+  /// A value, or an expression of whole arrays that has not been computed.
+  using Deferred = std::variant<Datum, Lazy>;
 
   struct KernelCall {
     Kernel kernel;
@@ -129,11 +132,34 @@ private:
   Reference item_at(const Reference &whole, std::int64_t index);
   std::optional<Datum> call(const Expression &call);
   std::optional<Datum> formula(const Expression &expression);
+  std::optional<Datum> compute(const Expression &expression, const std::vector<const Expression *> &operands,
+                               const std::vector<Datum> &values);
   void find_operands(const Expression &expression, bool in_lambda, std::vector<const Expression *> &operands) const;
   const language::Definition *find_callee(const Expression &call) const;
   KernelCall prepare_call(const Expression &call);
   /// Adds the place of a kernel's call to its errors.
   void from_call(const Expression &call, FunctionRef<void()> action) const;
+
+  // whole_arrays.cpp
+  /// An operator, a math function or a cast.
+  bool is_arithmetic(const Expression &expression) const;
+  bool may_involve_arrays(const Expression &expression) const;
+  bool may_go_by_item(const Expression &e) const { return is_arithmetic(e) && may_involve_arrays(e); }
+  /// What the arithmetic in an expression is done on, but for literals.
+  void find_terms(const Expression &expression, std::vector<const Expression *> &terms) const;
+  Deferred defer(const Expression &expression);
+  Lazy mapping(std::span<const Expression> arguments, bool to_innermost);
+  Lazy as_lazy(const Deferred &value);
+  static Datum as_datum(const Deferred &value);
+  Lazy lazy_at(const Expression &expression) { return as_lazy(defer(expression)); }
+  /// The script's variables in it become its extra arguments.
+  Function function_at(const Expression &expression);
+  /// An operator on two values, either of which may be an array.
+  Datum combine(const std::string &symbol, const Datum &a, const Datum &b);
+
+  // algorithm_functions.cpp
+  static std::span<const LibraryFunction> algorithm_functions();
+  static bool names_axes(const Expression &expression);
 
   // library.cpp
   static std::span<const LibraryFunction> library();

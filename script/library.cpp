@@ -27,7 +27,7 @@ const std::string &expect_string(const Datum &value) {
 std::span<const Interpreter::LibraryFunction> Interpreter::library() {
   static const auto *const all = [] {
     auto *functions = new std::vector<LibraryFunction>;
-    for (const std::span<const LibraryFunction> part : {basic_functions(), array_functions()})
+    for (const std::span<const LibraryFunction> part : {basic_functions(), array_functions(), algorithm_functions()})
       functions->insert(functions->end(), part.begin(), part.end());
     return functions;
   }();
@@ -114,6 +114,10 @@ std::span<const Interpreter::LibraryFunction> Interpreter::basic_functions() {
 }
 
 const Interpreter::LibraryFunction *Interpreter::find_library_function(const Expression &call) const {
+  const bool takes_two_values = (call.parts[0].is_name("min") || call.parts[0].is_name("max")) &&
+                                call.parts.size() > 2 && !names_axes(call.parts.back());
+  if (takes_two_values)
+    return nullptr;
   const auto found = std::ranges::find_if(
       library(), [&](const LibraryFunction &function) { return call.parts[0].is_name(function.name); });
   return found == library().end() || find_callee(call) ? nullptr : &*found;

@@ -16,8 +16,8 @@ void expect_members(const Expression &pattern, const Datum &value) {
 
 /// Whether nothing else can see the value of an expression. The calls that unwrap or join arrays give views.
 bool makes_new_data(const Expression &e) {
-  static constexpr std::string_view give_views[] = {"value",   "value_or", "zip",     "split",    "leaves",
-                                                    "replace", "flatten",  "reshape", "transpose"};
+  static constexpr std::string_view give_views[] = {"value",   "value_or", "zip",       "split",   "leaves",
+                                                    "replace", "flatten",  "unflatten", "reshape", "transpose"};
   const auto is_called = [&](std::string_view name) { return e.parts[0].is_name(name); };
   return e.kind == Expression::Kind::list ||
          (e.kind == Expression::Kind::call && std::ranges::none_of(give_views, is_called));
@@ -196,14 +196,13 @@ void Interpreter::prepare_stores(const Statement &assignment, const Expression &
             place.datum->array
                 ? "let fixes the name: declare it with var, or assign to a slice of it"
                 : "let fixes a name and its plain value: declare it with var, or name the element in its array");
-  const bool is_whole_copy = assignment.text.empty() && assignment.parts[0].kind != Expression::Kind::tuple &&
-                             place.element && value.array && value.type == place.type();
+  const Datum stored = assignment.text.empty() ? value : combine(assignment.text, place.get(), value);
+  const bool is_whole_copy = assignment.parts[0].kind != Expression::Kind::tuple && place.element && stored.array &&
+                             stored.type == place.type();
   if (is_whole_copy)
-    stores.push_back({{.element = Element::root_of(*place.get().array)}, value});
+    stores.push_back({{.element = Element::root_of(*place.get().array)}, stored});
   else
-    stores.push_back(
-        prepare_store(place, assignment.text.empty() ? value : formulas_.apply(assignment.text, place.get(), value),
-                      spelling(target)));
+    stores.push_back(prepare_store(place, stored, spelling(target)));
 }
 
 Interpreter::Store Interpreter::prepare_store(const Reference &target, const Datum &value, const std::string &path) {

@@ -1,5 +1,6 @@
 #include "algorithms/arrays/array_builder.h"
 
+#include "algorithms/scan.h"
 #include "lib/composer.h"
 #include "lib/fetching.h"
 
@@ -14,37 +15,16 @@ namespace {
 
 constexpr std::int64_t unallocated = -1;
 
-std::int64_t total_of(Device device, const Array &counts) {
-  static const auto *const kernel = new Kernel("count_items", {"counts"}, [](const Value &each) { return sum(each); });
-  return (*kernel)(device, counts).as<std::int64_t>();
-}
-
 /// Replaces each count by where its row ends, or starts, if the first row starts at `base`.
-void counts_to_offsets(Device device, Array counts, std::int64_t base, bool starts) {
-  constexpr std::int64_t piece = 1024;
-  static const auto *const kernel = new Kernel(
-      "write_offsets", {"counts", "totals", "base", "const starts"},
-      [](const Value &words, const Value &totals, const Value &first, const Value &is_start) {
-        const auto rows_in = [&](const Value &k) { return range(k * piece, min(k * piece + piece, words.size())); };
-        parallel(totals.size(),
-                 [&](const Value &k) { totals[k] = sum(rows_in(k), [&](const Value &i) { return words[i]; }); });
-        Var before = first;
-        for_each(totals, [&](const Place &total) {
-          const Value own = total;
-          total = before;
-          before += own;
-        });
-        parallel(totals.size(), [&](const Value &k) {
-          Var offset = totals[k];
-          for_(rows_in(k), [&](const Value &i) {
-            const Value start = offset;
-            offset += words[i];
-            words[i] = cast(words.type().element(), select(is_start, start, offset));
-          });
-        });
-      },
-      {.vectorize = Vectorize::never});
-  (*kernel)(device, counts, uninitialized(device, Scalar::i64, {divide_up(counts.size(), piece)}), base, starts);
+void counts_to_offsets(Device device, Array counts, const Array &bounds, std::int64_t base, bool starts) {
+  static const auto *const kernel =
+      new Kernel("write_offsets", {"counts", "bounds", "base", "skipped"},
+                 [](const Value &words, const Value &from_zero, const Value &first, const Value &skipped) {
+                   parallel(words.size(), [&](const Value &i) {
+                     words[i] = cast(words.type().element(), first + from_zero[i + skipped]);
+                   });
+                 });
+  (*kernel)(std::move(device), counts, bounds, base, std::int64_t{starts ? 0 : 1});
 }
 
 } // namespace
@@ -100,12 +80,13 @@ Array ArrayBuilder::new_counts(const LayoutNode &sequence) const {
 void ArrayBuilder::settle(const LayoutNode &sequence) {
   const std::int64_t base = before_[sequence.number].items;
   const Array counts = new_counts(sequence);
-  const std::int64_t items = base + total_of(device_, counts);
+  const RowBounds rows = offsets_of(on(device_, counts));
+  const std::int64_t items = base + rows.total;
   expect_offsets_reach(sequence, items);
   const bool is_list = sequence.form == Extents::end_offset;
   if (is_list && rows_of(sequence, before_) == 0)
     device_.stream().zero(array_.slots[sequence.start.site.slot], size_of(sequence.start.type));
-  counts_to_offsets(device_, counts, base, !is_list);
+  counts_to_offsets(device_, counts, rows.bounds, base, !is_list);
   array_.slots[sequence.item_count.value] = items;
   set_items(sequence, items);
 }

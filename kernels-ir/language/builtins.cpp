@@ -9,6 +9,7 @@
 #include <ravel/math.h>
 #include <ravel/option.h>
 #include <ravel/print.h>
+#include <ravel/random.h>
 
 #include <algorithm>
 
@@ -16,7 +17,7 @@ namespace ravel::language {
 namespace {
 
 template <Value (*Function)(const Operand &)> constexpr Builtin unary(std::string_view name) {
-  return {name, 1, [](const BuiltinCall &call) { return held(Function(call.operand(0))); }};
+  return {name, 1, [](const BuiltinCall &call) { return held(Function(call.operand(0))); }, {}, true};
 }
 
 template <Value (*Function)(const Operand &, const Operand &)>
@@ -25,7 +26,7 @@ constexpr Builtin binary(std::string_view name, std::optional<Combine> combines 
     const Operand left = call.operand(0);
     return held(Function(left, call.operand(1)));
   };
-  return {name, 2, apply, combines};
+  return {name, 2, apply, combines, true};
 }
 
 template <Value (*Function)(const Place &, const Operand &)> constexpr Builtin update(std::string_view name) {
@@ -159,7 +160,15 @@ constexpr Builtin functions[] = {
     unary<imag>("imag"),
     unary<conj>("conj"),
     unary<arg>("arg"),
-    {"fma", 3, [](const BuiltinCall &call) { return held(fma(call.operand(0), call.operand(1), call.operand(2))); }},
+    {"fma",
+     3,
+     [](const BuiltinCall &call) { return held(fma(call.operand(0), call.operand(1), call.operand(2))); },
+     {},
+     true},
+    binary<operator+ >("add", Combine::plus),
+    binary<operator*>("multiply", Combine::times),
+    {"random", 3,
+     [](const BuiltinCall &c) { return held(random(as_type(c.arguments[0], c.where), c.value(1), c.value(2))); }},
 
     {"is_null", 1, [](const BuiltinCall &call) { return held(is_null(call.value(0))); }},
     {"value", 1, [](const BuiltinCall &call) { return held(value(call.value(0))); }},
@@ -230,8 +239,8 @@ constexpr Builtin functions[] = {
 
 Operand BuiltinCall::operand(std::size_t i) const {
   if (is_sequence(place(i).type()))
-    fail_at(where, Fault::unsupported, "arithmetic on whole arrays is not supported yet",
-            "loop over the items, in a kernel if there are many");
+    fail_at(where, Fault::unsupported, "a kernel or fn cannot do arithmetic on whole arrays",
+            "loop over the items, or do it in the script");
   return value(i);
 }
 

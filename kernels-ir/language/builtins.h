@@ -26,9 +26,10 @@ struct Builtin {
   std::size_t arity;
   Meaning (*apply)(const BuiltinCall &);
   std::optional<Combine> combines{};
-  bool takes_type = false;   ///< its first argument is read as a type
-  bool writes_first = false; ///< its first argument is a place that it changes
-  bool takes_more = false;   ///< `arity` is the fewest arguments
+  bool is_arithmetic = false; ///< a script applies it to whole arrays item by item
+  bool takes_type = false;    ///< its first argument is read as a type
+  bool writes_first = false;  ///< its first argument is a place that it changes
+  bool takes_more = false;    ///< `arity` is the fewest arguments
   /// Its bare name is a value, as if called with axis 0; with `.x`, `.y` or `.z` after it, that axis.
   Value (*position)(int axis, Location where) = nullptr;
 };

@@ -8,7 +8,8 @@
 namespace ravel::language {
 namespace {
 
-constexpr std::string_view missing_algorithms[] = {"filter", "histogram", "map", "scan", "sort"};
+/// Those that one might well expect in a kernel.
+constexpr std::string_view algorithms_of_scripts[] = {"argsort", "filter", "histogram", "map", "scan", "sort"};
 
 std::optional<Type> builtin_type(std::string_view name) {
   for (std::size_t i = 0; i < std::size(scalar_facts); ++i)
@@ -116,9 +117,9 @@ Type read_type(const Expression &type, const Source &source, const Definitions &
 
 void fail_unknown_name(Location where, std::string_view what, const std::string &name,
                        const std::vector<std::string> &known, std::string advice) {
-  if (what == "name" && std::ranges::count(missing_algorithms, name) > 0)
-    fail_at(where, Fault::unsupported, fmt::format("{} is not supported yet", name),
-            "write a kernel with a parallel loop");
+  if (what == "name" && std::ranges::count(algorithms_of_scripts, name) > 0)
+    fail_at(where, Fault::unsupported, fmt::format("a kernel, fn or lambda cannot call {}, which makes an array", name),
+            "call it in the script, and pass the result");
   // Any letter is one slip away from any other.
   const std::optional<std::string> nearest = name.size() > 1 ? nearest_name(name, known) : std::nullopt;
   fail_at(where, Fault::unknown_name, fmt::format("there is no {} '{}'", what, name),

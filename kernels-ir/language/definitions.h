@@ -41,12 +41,13 @@ Type read_type(const Expression &type, const Source &source, const Definitions &
 [[noreturn]] void fail_unknown_name(Location where, std::string_view what, const std::string &name,
                                     const std::vector<std::string> &known, std::string advice = {});
 
-/// Calls `action`, and gives `where` to any diagnostic of its error that has no place of its own.
+/// Calls `action`, and gives `where` to an error that has no place of its own, or one in a kernel of the library.
 template <class Action> decltype(auto) located_at(Location where, const Action &action) {
   try {
     return action();
   } catch (const Error &error) {
-    if (!error.diagnostics().front().file.empty())
+    if (const Diagnostic &first = error.diagnostics().front();
+        !first.file.empty() && (first.column > 0 || error.kernel().empty()))
       throw;
     std::vector<Diagnostic> diagnostics = error.diagnostics();
     for (Diagnostic &diagnostic : diagnostics)

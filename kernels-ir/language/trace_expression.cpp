@@ -23,6 +23,13 @@ std::optional<Value> optional_value(const Meaning &meaning, Location where) {
   return std::holds_alternative<std::monostate>(meaning) ? std::nullopt : std::optional(as_value(meaning, where));
 }
 
+std::vector<Meaning> all_held(std::span<const Value> values) {
+  std::vector<Meaning> meanings;
+  for (const Value &value : values)
+    meanings.push_back(held(value));
+  return meanings;
+}
+
 } // namespace
 
 Tracer::Tracer(std::shared_ptr<const Definitions> definitions)
@@ -31,17 +38,24 @@ Tracer::Tracer(std::shared_ptr<const Definitions> definitions)
 }
 
 std::optional<Value> Tracer::run(const Definition &function, std::span<const Value> arguments, Location caller) {
-  std::vector<Meaning> meanings;
-  for (const Value &argument : arguments)
-    meanings.push_back(held(argument));
-  return optional_value(inline_function(function, meanings, caller), caller);
+  return optional_value(inline_function(function, all_held(arguments), caller), caller);
 }
 
 std::optional<Value> Tracer::run(const std::shared_ptr<const Script> &script, const Expression &formula, Given given) {
+  return optional_value(evaluate_formula(script, formula, std::move(given)), script->source.locate(formula.at));
+}
+
+Value Tracer::call(const std::shared_ptr<const Script> &script, const Expression &function, Given given,
+                   std::span<const Value> arguments) {
+  const Meaning callee = evaluate_formula(script, function, std::move(given));
+  return as_value(apply(callee, all_held(arguments), locate(function.at)), locate(function.at));
+}
+
+Meaning Tracer::evaluate_formula(const std::shared_ptr<const Script> &script, const Expression &formula, Given given) {
   kept_->script = script;
   frame_ = {&script->source};
   given_ = std::move(given);
-  return optional_value(evaluate(formula), locate(formula.at));
+  return evaluate(formula);
 }
 
 void Tracer::bind(const Name &name, Meaning meaning, bool is_frozen) {

@@ -22,6 +22,9 @@ public:
   /// An expression of a script, some parts of which the script has evaluated already.
   using Given = std::map<const Expression *, Value>;
   std::optional<Value> run(const std::shared_ptr<const Script> &script, const Expression &formula, Given given);
+  /// Calls the function that such an expression stands for.
+  Value call(const std::shared_ptr<const Script> &script, const Expression &function, Given given,
+             std::span<const Value> arguments);
 
 private:
   /// How control leaves a statement. It is `stops` only if it certainly does not reach the next one.
@@ -51,6 +54,7 @@ private:
     return body();
   }
 
+  Meaning evaluate_formula(const std::shared_ptr<const Script> &script, const Expression &formula, Given given);
   Location locate(Position at) const { return frame_.source->locate(at, frame_.origin); }
   void bind(const Name &name, Meaning meaning, bool is_frozen);
   const Binding *find_binding(std::string_view name) const;

@@ -38,6 +38,7 @@ endfunction()
 
 ravel_test_programs_of(tutorial)
 ravel_test_programs_of(language)
+ravel_test_programs_of(algorithms)
 
 get_directory_property(tests TESTS)
 set_tests_properties(${tests} PROPERTIES ENVIRONMENT RAVEL_CUDA_DRIVER=$<TARGET_SONAME_FILE:ptxsim>)

@@ -35,15 +35,6 @@ TEST_F(Script, MisspelledNamesGetASuggestion) {
   EXPECT_EQ(fails("q", Fault::unknown_name, "'q'").advice.find("did you mean"), std::string::npos);
 }
 
-TEST_F(Script, AlgorithmsSayThatTheyAreMissing) {
-  run("let a = [1, 2]");
-  for (const char *text :
-       {"map(|x| x, a)", "scan(max, a)", "filter(|x| x > 1, a)", "print(sort(a))", "histogram(a, 2, 0, 4)", "a + a",
-        "2 * a", "-a", "sqrt(a)", "f32(a)", "a == a", "a[0..1] += 1", "kernel k(a) { sort(a) }; k(a)"})
-    fails(text, Fault::unsupported, "not supported yet");
-  prints("fn map(x) { return x }; map(1)", "1");
-}
-
 TEST_F(Script, VariablesSurviveErrors) {
   fails("var n = 1; let a = [1]; for i in 0..9 { let n2 = 0; n += 1; a[i] = 5 }; n = 100", Fault::out_of_range,
         "index 1");

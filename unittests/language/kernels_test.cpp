@@ -198,7 +198,7 @@ TEST_P(ScriptOnDevice, SampleScriptsPrintWhatStandsBesideThem) {
   const std::filesystem::path folder = std::filesystem::path(data ? data : "../shared/data") / "../scripts";
   if (!std::filesystem::exists(folder))
     GTEST_SKIP() << folder << " is not there; set RAVEL_DATA_DIR to the folder beside it";
-  for (const std::string name : {"nested_copy", "jagged"}) {
+  for (const std::string name : {"nested_copy", "jagged", "record_reduce"}) {
     output.clear();
     session().run_file(folder / (name + ".rvl"));
     std::ifstream expected(folder / (name + ".out"));
