@@ -5,6 +5,7 @@
 #include "lib/views.h"
 #include "script/generators.h"
 #include "script/interpreter.h"
+#include "script/patches.h"
 
 #include <ravel/array_ops.h>
 
@@ -229,6 +230,14 @@ std::span<const Interpreter::LibraryFunction> Interpreter::array_functions() {
          const Type one = Type::list(algorithms::filled_type(array.type(), value.type));
          algorithms::fill_with(in.device(), array, items_as(in, a[1], only_item(value), one));
          return std::nullopt;
+       }},
+      {"copy_box", 2, 2,
+       [](Interpreter &in, Arguments a) -> Maybe {
+         const auto patch_at = [&](const Expression &e) {
+           return in.at(e.at, [&] { return patch_of(in.literal(e)); });
+         };
+         const Patch from = patch_at(a[0]);
+         return boolean(copy_box(from, patch_at(a[1]), {.threads = in.device().threads()}));
        }},
       {"append", 2, 2,
        [](Interpreter &in, Arguments a) -> Maybe {

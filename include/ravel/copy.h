@@ -37,17 +37,18 @@ enum class Order : std::uint8_t {
 /// Where the elements of a `Patch` are. It borrows what it is made from, unless that is an `Array`.
 class RAVEL_API Elements {
 public:
-  /// Numbers or described structs, one after another, in any memory.
+  /// Numbers or described structs, one after another.
   template <class T>
   Elements(T *first)
-      : layout_(&detail::host_layout<std::span<std::remove_const_t<T>>>()), object_(first), is_pointer_(true),
-        read_only_(std::is_const_v<T>) {}
+      : pointer_({&detail::host_layout<std::span<std::remove_const_t<T>>>(), first, std::is_const_v<T>}) {}
   /// A list with an item for each element, or an N-d array whose axes are in the order of memory, slowest first.
   template <class T>
-    requires(std::is_class_v<T> && !std::is_same_v<std::remove_const_t<T>, Elements> &&
-             !std::is_same_v<std::remove_const_t<T>, Array>)
-  Elements(T &container) : Elements(Argument(container), nullptr) {}
-  Elements(const Array &array) : layout_(&array.layout_tree()), array_(array) {}
+    requires(std::is_class_v<T> && !std::is_same_v<std::remove_const_t<T>, Elements>)
+  Elements(T &container) : container_(Argument(container)) {
+    if constexpr (std::is_same_v<std::remove_const_t<T>, Array>)
+      array_ = container;
+  }
+  Elements(Array &&array) : Elements(array) {}
   /// Raw memory of a type that is known only at run time, with the buffers that `ravel::wrap` takes.
   Elements(Type element, const Layout &layout, std::vector<void *> buffers)
       : raw_({element, layout, std::move(buffers)}) {}
@@ -61,14 +62,15 @@ private:
     std::vector<void *> buffers;
   };
 
-  Elements(const Argument &container, std::nullptr_t)
-      : layout_(&container.layout_tree()), object_(container.object()), read_only_(container.is_read_only()) {}
+  struct Pointer {
+    const detail::LayoutNode *span;
+    const void *first;
+    bool is_const;
+  };
 
-  const detail::LayoutNode *layout_ = nullptr;
-  const void *object_ = nullptr;
-  bool is_pointer_ = false;
-  bool read_only_ = false;
-  std::optional<Array> array_;
+  std::optional<Pointer> pointer_;
+  std::optional<Argument> container_;
+  std::optional<Array> array_; ///< keeps `container_` alive
   std::optional<Raw> raw_;
 };
 
@@ -80,7 +82,7 @@ struct Patch {
   std::optional<Box> allocation{};
   Order order = Order::row_major;
   std::endian byte_order = std::endian::native;
-  /// Whose memory raw pointers lead to. If empty, each call asks the driver.
+  /// Whose memory a pointer, a span or a `View` leads to. If empty, each call asks the driver.
   std::optional<Device> device{};
 };
 

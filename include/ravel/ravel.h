@@ -4,6 +4,7 @@
 #include <ravel/array.h>
 #include <ravel/array_ops.h>
 #include <ravel/control.h>
+#include <ravel/copy.h>
 #include <ravel/describe.h>
 #include <ravel/device.h>
 #include <ravel/error.h>

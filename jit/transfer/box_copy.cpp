@@ -1,6 +1,7 @@
 // A box copy is an ordinary copy between two strided views of the intersection.
 
 #include "jit/transfer/copy.h"
+#include "jit/transfer/transfer.h"
 #include "lib/allocation.h"
 #include "lib/composer.h"
 #include "lib/diagnostics.h"
@@ -87,40 +88,71 @@ public:
       strides_[axis_at(k)] = std::exchange(count_, checked_product(count_, held_.count[axis_at(k)]));
 
     const Elements &data = patch.data;
-    storage_ = data.raw_ ? wrap(data.raw_->element, data.raw_->layout, data.raw_->buffers, {count_}) : data.array_;
-    layout_ = storage_ ? &storage_->layout_tree() : data.layout_;
-    if (!data.is_pointer_)
-      fit_container(storage_ ? Data(storage_->data()) : Data(*layout_, data.object_, nullptr));
-    else if (data.object_ || count_ == 0)
-      first_.origin = address_of(data.object_);
-    else
+    if (data.pointer_) {
+      layout_ = data.pointer_->span;
+      read_only_ = data.pointer_->is_const;
+      first_.origin = address_of(data.pointer_->first);
+    } else if (data.raw_) {
+      wrapped_ = wrap(data.raw_->element, data.raw_->layout, data.raw_->buffers, {count_});
+      fit_container(*wrapped_);
+    } else {
+      fit_container(*data.container_);
+    }
+    if (layout_->pointer && first_.origin == 0 && count_ > 0)
       refuse(Fault::bad_layout, name, "has elements but a null pointer");
+    if (is_borrowed() && !storage_ && count_ > 0) {
+      checked_product(count_, layout_->element_bytes);
+      space_ = &space_at(first_.origin);
+    }
   }
 
-  bool is_raw() const { return patch_.data.is_pointer_ || patch_.data.raw_; }
+  const LayoutNode &element() const { return layout_->element(); }
+  std::int64_t stride(std::size_t axis) const { return strides_[axis]; }
+  const HostCursor &first() const { return first_; }
+  /// The items from the start of the allocation to that index.
+  std::int64_t distance(std::size_t axis, std::int64_t index) const {
+    return (index - held_.start[axis]) * strides_[axis];
+  }
 
-  /// `counts` has an entry for each of `axes`; the others have one index.
-  ArrayData view(const Indices &start, const Indices &axes, const Indices &counts) const {
-    const ArrayData *held = storage_ ? &storage_->data() : nullptr;
-    const std::size_t own = held ? held->slots.size() : 0;
-    const std::size_t rank = std::max<std::size_t>(axes.size(), 1);
-    ArrayData array{&view_layout(*layout_, own, static_cast<int>(rank), patch_.data.read_only_),
-                    std::vector<std::int64_t>(own + 2 + 2 * rank, 1), std::vector<Buffer>(own + 2 + 2 * rank)};
-    if (held) {
-      std::ranges::copy(held->slots, array.slots.begin());
-      std::ranges::copy(held->buffers, array.buffers.begin());
-    }
+  /// Whether the memory is the application's, and so may be of any kind.
+  bool is_borrowed() const { return storage_ ? wrapped_.has_value() : !layout_->owns_items; }
+  /// Whether the elements are C++ objects in host memory, side by side.
+  bool is_flat() const { return !storage_ && space_ == &host_memory() && layout_->strides.empty(); }
+  bool is_writable() const {
+    bool any_const = read_only_;
+    for_each_node(element(), [&](const LayoutNode &node) { any_const |= node.read_only; });
+    return !any_const;
+  }
+  /// Of elements behind one pointer.
+  Stretch bytes_of(const Stretch &items) const {
+    return {first_.origin + items.begin * layout_->element_bytes, first_.origin + items.end * layout_->element_bytes};
+  }
+
+  ArrayData view(const ItemBox &box, Side side) const {
+    const std::size_t own = storage_ ? storage_->slots.size() : 0;
+    const std::size_t count = own + 2 + 2 * box.axes().size();
+    ArrayData array{&view_layout(*layout_, own, box.rank, read_only_), std::vector<std::int64_t>(count),
+                    std::vector<Buffer>(count)};
     array.slots[own] = first_.origin;
-    array.buffers[own].bytes = patch_.data.is_pointer_ ? checked_product(count_, layout_->element_bytes) : 0;
-    std::int64_t &first = array.slots[own + 1] = first_.item;
-    for (std::size_t axis = 0; axis < start.size(); ++axis)
-      first += (start[axis] - held_.start[axis]) * strides_[axis];
-    for (std::size_t k = 0; k < axes.size(); ++k) {
-      array.slots[own + 2 + k] = counts[k];
-      array.slots[own + 2 + rank + k] = strides_[axes[k]];
+    array.slots[own + 1] = box.first[side].item;
+    for (int axis = 0; axis < box.rank; ++axis) {
+      array.slots[own + 2 + axis] = box.storage[axis].extent;
+      array.slots[own + 2 + box.rank + axis] = box.storage[axis].step[side];
     }
-    if (is_raw())
-      find_memory(array);
+    if (storage_) {
+      std::ranges::copy(storage_->slots, array.slots.begin());
+      std::ranges::copy(storage_->buffers, array.buffers.begin());
+    } else if (space_ != &host_memory()) {
+      const Stretch items = box.hull(side);
+      array.slots[own] = bytes_of(items).begin;
+      array.slots[own + 1] -= items.begin;
+      array.buffers[own] = {space_, nullptr, bytes_of(items).size()};
+    }
+    for (std::size_t slot = 0; wrapped_ && slot < own; ++slot)
+      if (array.buffers[slot].bytes > 0)
+        array.buffers[slot].space = &space_at(array.slots[slot]);
+    if (is_borrowed() && has_gpu_buffers(jit::argument_for(array)))
+      expect_fit_for_gpu(array);
     return array;
   }
 
@@ -130,7 +162,11 @@ private:
     return patch_.order == Order::row_major ? position : strides_.size() - 1 - position;
   }
 
-  void fit_container(const Data &data) {
+  void fit_container(const Argument &container) {
+    const Data data(container);
+    layout_ = &data.layout();
+    storage_ = container.array();
+    read_only_ = container.is_read_only();
     if (!is_sequence(layout_->type))
       refuse(Fault::type, name_, fmt::format("is {}, which is neither a list nor an N-d array", layout_->type.text()),
              "pass a container, an Array or a pointer to the first element");
@@ -150,27 +186,19 @@ private:
       for (std::int64_t &stride : strides_)
         stride *= data.stride(*layout_, data.root(), 0);
     first_ = data.first(*layout_, data.root());
-    if (layout_->pointer && first_.origin == 0 && count_ > 0)
-      refuse(Fault::bad_layout, name_, "has elements but a null pointer");
   }
 
-  void find_memory(ArrayData &array) const {
-    bool is_on_gpu = false;
-    for (std::size_t slot = 0; slot < array.slots.size(); ++slot) {
-      if (array.buffers[slot].bytes == 0)
-        continue;
-      const std::optional<Device> device = patch_.device ? patch_.device : locate(pointer_at(array.slots[slot])).gpu;
-      if (device && device->is_gpu()) {
-        array.buffers[slot].space = &device->memory();
-        is_on_gpu = true;
-      }
-    }
-    if (is_on_gpu && !layout_->element().type.is_plain())
+  MemorySpace &space_at(std::int64_t address) const {
+    const std::optional<Device> device = patch_.device ? patch_.device : locate(pointer_at(address)).gpu;
+    return device ? device->memory() : host_memory();
+  }
+
+  void expect_fit_for_gpu(const ArrayData &array) const {
+    if (!element().type.is_plain())
       refuse(Fault::memory_space, name_,
-             fmt::format("points to {} on a GPU, which holds more than plain data", layout_->element().type.text()),
+             fmt::format("points to {} on a GPU, which holds more than plain data", element().type.text()),
              "keep it in an Array");
-    if (is_on_gpu)
-      expect_aligned(array);
+    expect_aligned(array);
   }
 
   const Patch &patch_;
@@ -179,37 +207,62 @@ private:
   Scratch<256> scratch_;
   Indices strides_; ///< in items, by global axis
   std::int64_t count_ = 0;
-  std::optional<Array> storage_;
+  std::optional<Array> wrapped_;
+  const ArrayData *storage_ = nullptr;  ///< null for elements behind one pointer
+  MemorySpace *space_ = &host_memory(); ///< of those
   const LayoutNode *layout_ = nullptr;
+  bool read_only_ = false;
   HostCursor first_{};
 };
 
+namespace {
+
+/// Plain elements that lie apart on the host need none of the views and checks that a small copy would mostly be.
+bool copy_directly(const PatchView &from, const PatchView &to, const ItemBox &box, const CopyOptions &options,
+                   bool swap_bytes) {
+  if (!from.is_flat() || !to.is_flat() || !to.is_writable() || !to.element().type.is_plain() || options.threads < 0)
+    return false;
+  const Pair &pair = pair_up(from.element(), to.element());
+  const Stretch read = from.bytes_of(box.hull(source));
+  const Stretch written = to.bytes_of(box.hull(target));
+  if (pair.has_structure || (read.begin < written.end && written.begin < read.end))
+    return false;
+  const Both<Data> data{Data(from.element(), nullptr, nullptr), Data(to.element(), nullptr, nullptr)};
+  jit::move_items({data, {&host_memory(), &host_memory()}, options, swap_bytes}, pair, box);
+  return true;
+}
+
+} // namespace
+
 bool copy_box(const Patch &from, const Patch &to, const CopyOptions &options) {
   const std::size_t rank = from.box.start.size();
-  const PatchView source(from, "from", rank);
-  const PatchView target(to, "to", rank);
-  Scratch<512> scratch;
-  Indices start(rank, &scratch);
-  Indices axes(&scratch);
-  Indices counts(&scratch);
-  axes.reserve(rank);
-  counts.reserve(rank);
+  const Both<PatchView> sides{PatchView(from, "from", rank), PatchView(to, "to", rank)};
+  ItemBox box({sides[source].first(), sides[target].first()});
+  int axes = 0;
   for (std::size_t axis = 0; axis < rank; ++axis) {
-    start[axis] = std::max(from.box.start[axis], to.box.start[axis]);
+    const std::int64_t start = std::max(from.box.start[axis], to.box.start[axis]);
     const std::int64_t end =
         std::min(from.box.start[axis] + from.box.count[axis], to.box.start[axis] + to.box.count[axis]);
-    if (end <= start[axis])
+    if (end <= start)
       return false;
-    if (end - start[axis] > 1) {
-      axes.push_back(static_cast<std::int64_t>(axis));
-      counts.push_back(end - start[axis]);
-    }
+    for (const Side side : {source, target})
+      box.first[side].item += sides[side].distance(axis, start);
+    if (end - start == 1)
+      continue;
+    if (axes == max_rank)
+      fail(Fault::too_large, fmt::format("the boxes share more than one index on over {} axes", max_rank));
+    box.storage[axes++] = {end - start, {sides[source].stride(axis), sides[target].stride(axis)}};
   }
-  const ArrayData given = source.view(start, axes, counts);
-  const ArrayData placed = target.view(start, axes, counts);
-  jit::copy_swapping(jit::argument_for(given), jit::argument_for(placed), options, from.byte_order != to.byte_order);
-  // The owner of raw memory goes on to use it in ways that Ravel cannot put in order.
-  if (source.is_raw() || target.is_raw())
+  box.rank = std::max(axes, 1);
+
+  const bool swap_bytes = from.byte_order != to.byte_order;
+  if (copy_directly(sides[source], sides[target], box, options, swap_bytes))
+    return true;
+  const ArrayData given = sides[source].view(box, source);
+  const ArrayData placed = sides[target].view(box, target);
+  jit::copy_swapping(jit::argument_for(given), jit::argument_for(placed), options, swap_bytes);
+  // The owner of borrowed memory goes on to use it in ways that Ravel cannot put in order.
+  if (std::ranges::any_of(sides, &PatchView::is_borrowed))
     wait_for_writers(jit::argument_for(placed));
   return true;
 }

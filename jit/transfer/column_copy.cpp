@@ -25,14 +25,31 @@ void share_out(const CopyOptions &options, std::int64_t bytes, std::int64_t coun
   });
 }
 
-void copy_bytes(const Transfer &transfer, std::int64_t from, std::int64_t to, std::int64_t bytes) {
-  if (!transfer.is_on_host(target))
-    return transfer.spaces[target]->copy_from(to, *transfer.spaces[source], from, bytes);
-  if (!transfer.is_on_host(source))
-    return transfer.spaces[source]->download(pointer_at(to), from, bytes);
-  share_out(transfer.options, bytes, bytes, [&](std::int64_t first, std::int64_t last) {
+void copy_on_host(const CopyOptions &options, std::int64_t from, std::int64_t to, std::int64_t bytes) {
+  share_out(options, bytes, bytes, [&](std::int64_t first, std::int64_t last) {
     std::memcpy(pointer_at(to + first), pointer_at(from + first), last - first);
   });
+}
+
+void copy_bytes(const Transfer &transfer, std::int64_t from, std::int64_t to, std::int64_t bytes) {
+  const bool goes_up = transfer.is_on_host(source);
+  if (goes_up && transfer.is_on_host(target))
+    return copy_on_host(transfer.options, from, to, bytes);
+  if (!goes_up && !transfer.is_on_host(target))
+    return transfer.spaces[target]->copy_from(to, *transfer.spaces[source], from, bytes);
+
+  MemorySpace &gpu = *transfer.spaces[goes_up ? target : source];
+  if (bytes < bytes_worth_threads || locate(pointer_at(goes_up ? from : to)).kind == MemoryKind::pinned)
+    return goes_up ? gpu.upload(to, pointer_at(from), bytes) : gpu.download(pointer_at(to), from, bytes);
+  // One thread cannot fill or empty the pinned pieces as fast as the bus moves them.
+  if (goes_up)
+    gpu.upload_pieces(to, bytes, largest_piece, [&](void *piece, std::int64_t offset, std::int64_t size) {
+      copy_on_host(transfer.options, from + offset, address_of(piece), size);
+    });
+  else
+    gpu.download_pieces(from, bytes, largest_piece, [&](void *piece, std::int64_t offset, std::int64_t size) {
+      copy_on_host(transfer.options, address_of(piece), to + offset, size);
+    });
 }
 
 /// A matrix in host memory, with the bytes from one row to the next.

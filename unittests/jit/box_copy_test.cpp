@@ -36,19 +36,31 @@ struct Arrangement {
 struct Element {
   Type type;
   std::vector<Arrangement> arrangements;
+  /// The first arrangement, as a C++ pointer.
+  Elements (*typed)(void *);
 };
 
+struct Padded {
+  std::uint8_t a;
+  double b;
+  std::array<std::int16_t, 2> c;
+};
+RAVEL_STRUCT(Padded, a, b, c);
+
+template <class T> Element element_of(std::vector<Arrangement> arrangements) {
+  return {type_of<T>(), std::move(arrangements), [](void *first) { return Elements(static_cast<T *>(first)); }};
+}
+
+template <class T> Element number() { return element_of<T>({{Layout::aos(), 1, {{sizeof(T), 0, 0, sizeof(T)}}}}); }
+
 std::vector<Element> every_element() {
-  std::vector<Element> all;
-  for (const auto &[type, size] : {std::pair(Scalar::u8, 1), {Scalar::i16, 2}, {Scalar::f32, 4}, {Scalar::f64, 8}})
-    all.push_back({type, {{Layout::aos(), 1, {{size, 0, 0, size}}}}});
-  all.push_back({Type::record({{"a", Scalar::u8}, {"b", Scalar::f64}, {"c", Type::fixed_array(Scalar::i16, 2)}}),
-                 {{Layout::aos(), 1, {{1, 0, 0, 24}, {8, 0, 8, 24}, {2, 0, 16, 24}, {2, 0, 18, 24}}},
-                  {Layout::soa(), 3, {{1, 0, 0, 1}, {8, 1, 0, 8}, {2, 2, 0, 4}, {2, 2, 2, 4}}},
-                  {Layout::aosoa(4),
-                   1,
-                   {{1, 0, 0, 1, 4, 56}, {8, 0, 8, 8, 4, 56}, {2, 0, 40, 2, 4, 56}, {2, 0, 48, 2, 4, 56}}}}});
-  return all;
+  return {
+      number<std::uint8_t>(), number<std::int16_t>(), number<float>(), number<double>(),
+      element_of<Padded>({{Layout::aos(), 1, {{1, 0, 0, 24}, {8, 0, 8, 24}, {2, 0, 16, 24}, {2, 0, 18, 24}}},
+                          {Layout::soa(), 3, {{1, 0, 0, 1}, {8, 1, 0, 8}, {2, 2, 0, 4}, {2, 2, 2, 4}}},
+                          {Layout::aosoa(4),
+                           1,
+                           {{1, 0, 0, 1, 4, 56}, {8, 0, 8, 8, 4, 56}, {2, 0, 40, 2, 4, 56}, {2, 0, 48, 2, 4, 56}}}})};
 }
 
 /// Bytes in any kind of memory.
@@ -96,6 +108,7 @@ private:
     const Arrangement *arrangement;
     Order order;
     std::endian byte_order;
+    bool is_typed;
     Box box{};
     Box allocation{};
     std::vector<Bytes> contents{};
@@ -106,11 +119,10 @@ private:
       pointers.reserve(storage.size());
       for (Storage &each : storage)
         pointers.push_back(each.pointer());
-      return {{element.type, arrangement->layout, pointers},
-              box,
-              box.count == allocation.count ? std::nullopt : std::optional(allocation),
-              order,
-              byte_order};
+      return {is_typed && arrangement == element.arrangements.data()
+                  ? element.typed(pointers.front())
+                  : Elements(element.type, arrangement->layout, pointers),
+              box, box.count == allocation.count ? std::nullopt : std::optional(allocation), order, byte_order};
     }
 
     std::int64_t item_at(const std::vector<std::int64_t> &point) const {
@@ -127,7 +139,8 @@ private:
 
   Side make_side(const Element &element, int rank) {
     Side side{&element.arrangements[below(element.arrangements.size())],
-              below(2) ? Order::row_major : Order::column_major, below(4) ? std::endian::little : std::endian::big};
+              below(2) ? Order::row_major : Order::column_major, below(4) ? std::endian::little : std::endian::big,
+              below(3) != 0};
     const int ghosts = below(2) ? 3 : 1;
     std::int64_t items = 1;
     for (int axis = 0; axis < rank; ++axis) {
@@ -195,7 +208,7 @@ TEST_F(CudaDevice, RandomBoxCopiesAgreeWithALoop) {
 
 TEST(BoxCopy, TakesPointersContainersAndArrays) {
   const std::vector<int> whole = counting(12);
-  const Array grid = zeros(cpu(), Scalar::i32, {3, 2});
+  Array grid = zeros(cpu(), Scalar::i32, {3, 2});
   const Box part{{1, 1}, {2, 3}};
   EXPECT_TRUE(copy_box({whole, {{0, 0}, {3, 4}}}, {.data = grid, .box = part, .order = Order::column_major}));
   EXPECT_THAT(grid.as_span<int>(), ElementsAre(5, 9, 6, 10, 7, 11));
@@ -215,10 +228,10 @@ TEST(BoxCopy, CarriesListsAndStrings) {
 }
 
 TEST_P(EveryDevice, BoxCopyWithinOneArrayReadsBeforeItWrites) {
-  const Array line = to(device(), counting(6));
+  Array line = to(device(), counting(6));
   copy_box({line, {{0}, {6}}}, {line, {{2}, {6}}});
   EXPECT_THAT(line.as<std::vector<int>>(), ElementsAre(2, 3, 4, 5, 4, 5));
-  const Array square = to(device(), counting(9));
+  Array square = to(device(), counting(9));
   const Box all{{0, 0}, {3, 3}};
   copy_box({square, all}, {.data = square, .box = all, .order = Order::column_major});
   EXPECT_THAT(square.as<std::vector<int>>(), ElementsAre(0, 3, 6, 1, 4, 7, 2, 5, 8));
@@ -257,11 +270,37 @@ TEST(BoxCopy, BadDescriptorsAreRefused) {
   EXPECT_FALSE(copy_box({fixed, box}, {static_cast<int *>(nullptr), {{0, 0}, {0, 5}}}));
 }
 
+TEST_F(CudaDevice, BoxCopyFindsWhereSpansAndViewsLeadAndReadsMirrors) {
+  const Array on_gpu = to(cuda(), counting(6));
+  const Box all{{0, 0}, {2, 3}};
+  std::vector<int> found(6);
+  const std::span<const int> span(on_gpu.as_pointer<int>(), 6);
+  copy_box({span, all}, {.data = found, .box = all, .order = Order::column_major});
+  EXPECT_THAT(found, ElementsAre(0, 3, 1, 4, 2, 5));
+  const View<const int, 2> upside_down(span.data() + 3, {2, 3}, {-3, 1});
+  copy_box({upside_down, all}, {found, all});
+  EXPECT_THAT(found, ElementsAre(3, 4, 5, 0, 1, 2));
+
+  std::vector<int> values = counting(6, 10);
+  Mirror mirror(cuda(), values);
+  copy_box({mirror, all}, {found, all});
+  EXPECT_EQ(found, values);
+  EXPECT_THAT(error_of([&] { copy_box({found, all}, {mirror, all}); }).what(), HasSubstr("is const"));
+  EXPECT_THAT(error_of([&] { copy_box({found, all}, {on_gpu, all}); }).what(), HasSubstr("is const"));
+}
+
+TEST(BoxCopy, OverlappingPointersAreReadBeforeTheyAreWritten) {
+  std::vector<int> square = counting(9);
+  const Box all{{0, 0}, {3, 3}};
+  copy_box({square.data(), all}, {.data = square.data(), .box = all, .order = Order::column_major});
+  EXPECT_THAT(square, ElementsAre(0, 3, 6, 1, 4, 7, 2, 5, 8));
+}
+
 TEST_F(CudaSimulator, BoxCopyOfManyRowsTakesOneTransferOrOneKernel) {
   const Box inner{{1, 1}, {300, 20}};
   const Box ghosted{{0, 0}, {302, 22}};
   const std::vector<float> given = counting<float>(300 * 20);
-  const Array first = zeros(cuda(), Scalar::f32, {302, 22});
+  Array first = zeros(cuda(), Scalar::f32, {302, 22});
   const Array second = zeros(cuda(), Scalar::f32, {22, 302});
   const Patch transposed{second.as_pointer<float>(), inner, ghosted, Order::column_major};
   std::vector<float> back(given.size());

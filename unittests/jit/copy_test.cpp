@@ -2,6 +2,7 @@
 
 #include <ravel/copy.h>
 #include <ravel/memory.h>
+#include <ravel/stream.h>
 
 #include <cstring>
 
@@ -160,6 +161,16 @@ TEST_F(CudaDevice, SlicesMoveOnlyTheirPart) {
   Rows few;
   EXPECT_LT(traffic_of([&] { few = jagged.slice(9000, 9005).as<Rows>(); }).downloads.bytes, 256);
   EXPECT_EQ(few, Rows(rows.begin() + 9000, rows.begin() + 9005));
+}
+
+TEST_F(CudaDevice, LargeColumnGoesInPiecesUnlessItIsPinned) {
+  const std::vector<int> values = counting(2'500'000);
+  Array on_gpu = zeros(cuda(), Scalar::i32, {std::ssize(values)});
+  EXPECT_EQ(traffic_of([&] { copy(values, on_gpu); }).uploads, (Tally{3, 10'000'000}));
+  std::pmr::vector<int> pinned(values.size(), pinned_memory(cuda()));
+  EXPECT_EQ(traffic_of([&] { copy(on_gpu, std::span(pinned)); }).downloads, (Tally{1, 10'000'000}));
+  EXPECT_TRUE(std::ranges::equal(pinned, values));
+  EXPECT_TRUE(on_gpu.as<std::vector<int>>() == values);
 }
 
 TEST_F(CudaDevice, CopiesWithinAGpuStayThere) {

@@ -21,6 +21,23 @@ protected:
   }
 };
 
+TEST_P(ScriptOnDevice, BoxCopyTakesArraysAndRecordsThatDescribeThem) {
+  run("let grid = reshape(range(12), 3, 4)\nlet part = zeros(i64, 2, 3)");
+  prints("copy_box(grid, {data: part, start: [1, 2]}); part", "true [[6,7,0],[10,11,0]]");
+  prints(R"(copy_box(grid, {data: part, order: "column_major"}); part)", "true [[0,4,8],[1,5,9]]");
+  prints("copy_box(grid, {data: part, start: (3, 0)}); part", "false [[0,4,8],[1,5,9]]");
+  prints("copy_box(grid, {data: part, start: [2, 2], count: [1, 1], allocation: {start: [1, 1]}}); part",
+         "true [[0,4,8],[1,10,9]]");
+  run("let given = array({a: u16, b: u8}, [{a: 1, b: 2}])\nlet placed = relayout(similar(given), aos)");
+  prints(R"(copy_box({data: given, byte_order: "big"}, placed); placed)", R"(true [{"a":256,"b":2}])");
+  fails("copy_box(grid, {data: part, begin: [0, 0]})", Fault::type, "a patch has no field 'begin'");
+  fails("copy_box(grid, {start: [0, 0]})", Fault::type, "needs the field 'data'");
+  fails("copy_box(grid, 3)", Fault::type, "a patch is a record");
+  fails(R"(copy_box(grid, {data: part, order: "F"}))", Fault::type, R"(order is "row_major" or "column_major")");
+  fails("copy_box(grid, {data: part, start: [0.5, 0]})", Fault::type, "an integer is needed");
+  fails("copy_box(grid, {data: part, count: [3, 3]})", Fault::unequal_length, "has the shape 2 x 3");
+}
+
 TEST_P(ScriptOnDevice, SlicesHaveStepsAndOpenEnds) {
   run("let a = range(8)\nlet grid = reshape(a, 2, -1)");
   prints("a[1..7:2]; a[..:-3]; a[5..]; a[..2]", "[1,3,5] [7,4,1] [5,6,7] [0,1]");
