@@ -59,6 +59,8 @@ if(RAVEL_BUILD_TESTS)
   find_package(GTest REQUIRED)
   include(GoogleTest)
   enable_testing()
+  # Keeps every test away from the user's own disk cache.
+  file(CONFIGURE OUTPUT CTestCustom.cmake CONTENT [[set(ENV{RAVEL_CACHE_DIR} "@PROJECT_BINARY_DIR@/test-cache")]] @ONLY)
   add_subdirectory(unittests)
   add_subdirectory(bench)
 endif()

@@ -3,6 +3,8 @@ ravel_add_layer(ravel-jit)
 llvm_map_components_to_libnames(llvm_libraries orcjit linker X86CodeGen NVPTXCodeGen)
 target_link_libraries(ravel-jit PUBLIC ravel-kernels-ir PRIVATE ${llvm_libraries} TBB::tbb ${CMAKE_DL_LIBS})
 target_include_directories(ravel-jit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+# The disk cache tells builds apart by it.
+target_link_options(ravel-jit INTERFACE LINKER:--build-id)
 
 include(${PROJECT_SOURCE_DIR}/cmake/libclc.cmake)
 ravel_cut_libclc(${CMAKE_CURRENT_BINARY_DIR}/libclc.bc)

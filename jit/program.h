@@ -25,7 +25,8 @@ enum HeaderWord : std::uint8_t {
   failure_word,
   frame_word,
   partials_word,
-  count_word, ///< units of work for a parallel task, or partial results for a combining one
+  interrupt_word, ///< the address of `Options::interrupt`, on the CPU
+  count_word,     ///< units of work for a parallel task, or partial results for a combining one
   header_words,
 };
 

@@ -22,13 +22,13 @@ using TaskFunction = void (*)(const std::int64_t *words, std::int64_t first, std
 
 class CpuExecutable final : public Executable {
 public:
-  explicit CpuExecutable(std::shared_ptr<const Program> program)
+  CpuExecutable(std::shared_ptr<const Program> program, const std::string &object)
       : program_(std::move(program)), measured_(program_->schedule.tasks.size()) {
     std::vector<std::string> names(program_->schedule.tasks.size());
     for (int task = 0; task < std::ssize(names); ++task)
       names[task] = task_name(task);
     if (!names.empty())
-      code_ = load_object(generate_for_cpu(*program_, Output::object), names);
+      code_ = load_object(object, names);
   }
 
   std::vector<std::int64_t> run(const Launch &launch) const override;
@@ -52,6 +52,7 @@ public:
         frame_(code.program().schedule.frame_slots.size(), &scratch_) {
     words_[failure_word] = address_of(&failure);
     words_[frame_word] = address_of(frame_.data());
+    words_[interrupt_word] = address_of(code.program().options.interrupt);
   }
 
   void run_serial(int task) override { code_.task(task)(words_.data(), 0, 0, 0); }
@@ -126,8 +127,8 @@ std::vector<std::int64_t> CpuExecutable::run(const Launch &launch) const {
 
 } // namespace
 
-std::shared_ptr<const Executable> compile_for_cpu(std::shared_ptr<const Program> program) {
-  return std::make_shared<CpuExecutable>(std::move(program));
+std::shared_ptr<const Executable> cpu_executable(std::shared_ptr<const Program> program, const std::string &object) {
+  return std::make_shared<CpuExecutable>(std::move(program), object);
 }
 
 } // namespace jit

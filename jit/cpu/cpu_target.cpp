@@ -12,16 +12,13 @@ namespace {
 
 llvm::Value *parameter(Builder &b, int position) { return b.GetInsertBlock()->getParent()->getArg(position); }
 
-bool host_has_f16c() {
-  static const bool has_it = llvm::sys::getHostCPUFeatures().lookup("f16c");
-  return has_it;
-}
-
 class CpuHooks final : public TargetHooks {
 public:
-  CpuHooks(Target target, const std::atomic<bool> *interrupt)
+  CpuHooks(Target target, const Machine &machine, bool polls_interrupt)
       : register_bytes_(register_bytes(target)),
-        has_f16c_(target.isa == Isa::native ? host_has_f16c() : register_bytes_ > 16), interrupt_(interrupt) {}
+        has_f16c_(target.isa == Isa::native ? machine.features.find("+f16c") != std::string::npos
+                                            : register_bytes_ > 16),
+        polls_interrupt_(polls_interrupt) {}
 
   llvm::Function *declare_task(llvm::Module &module, const std::string &name) const override {
     Builder b(module.getContext());
@@ -88,12 +85,12 @@ public:
   bool allows_packed_data() const override { return true; }
   bool atomic_add_flushes_subnormals() const override { return false; }
   bool converts_f16() const override { return has_f16c_; }
-  const std::atomic<bool> *interrupt() const override { return interrupt_; }
+  bool polls_interrupt() const override { return polls_interrupt_; }
 
 private:
   int register_bytes_;
   bool has_f16c_;
-  const std::atomic<bool> *interrupt_;
+  bool polls_interrupt_;
 };
 
 Machine machine_for(Isa isa) {
@@ -112,9 +109,17 @@ Machine machine_for(Isa isa) {
 } // namespace
 
 std::string generate_for_cpu(const Program &program, Output output) {
-  // Text is for reading, and for use outside this process, where the address of the flag means nothing.
-  const CpuHooks hooks(program.target, output == Output::object ? program.options.interrupt : nullptr);
-  return generate(program, hooks, machine_for(program.target.isa), output);
+  const Machine machine = machine_for(program.target.isa);
+  // Text is for reading, and polls would only distract.
+  const CpuHooks hooks(program.target, machine, output == Output::object && program.options.interrupt);
+  return generate(program, hooks, machine, output);
+}
+
+Compilation object_for(const Program &program) {
+  if (program.schedule.tasks.empty())
+    return {};
+  return find_or_generate(program, machine_for(program.target.isa),
+                          [&] { return generate_for_cpu(program, Output::object); });
 }
 
 } // namespace ravel::jit

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "jit/cache/disk_cache.h"
 #include "jit/executable.h"
 
 namespace ravel::jit {
@@ -9,7 +10,8 @@ constexpr int block_size = 256;
 /// A task's one parameter is its words. Beyond 4 KiB of them, the first input's word holds the address of the inputs.
 inline bool spills_inputs(const Program &program) { return program.word_count() > 4096 / 8; }
 
-std::shared_ptr<const Executable> compile_for_cuda(std::shared_ptr<const Program> program);
+Compilation ptx_for(const Program &program);
+std::shared_ptr<const Executable> cuda_executable(std::shared_ptr<const Program> program, std::string ptx);
 
 std::string generate_for_cuda(const Program &program, Output output);
 

@@ -126,8 +126,8 @@ private:
 
 class CudaExecutable final : public Executable {
 public:
-  explicit CudaExecutable(std::shared_ptr<const Program> program)
-      : program_(std::move(program)), ptx_(generate_for_cuda(*program_, Output::assembly)) {}
+  CudaExecutable(std::shared_ptr<const Program> program, std::string ptx)
+      : program_(std::move(program)), ptx_(std::move(ptx)) {}
 
   void load(Device device) const override {
     const CudaContext &context = CudaStream::of(device).gpu().context;
@@ -193,8 +193,8 @@ private:
 
 } // namespace
 
-std::shared_ptr<const Executable> compile_for_cuda(std::shared_ptr<const Program> program) {
-  return std::make_shared<CudaExecutable>(std::move(program));
+std::shared_ptr<const Executable> cuda_executable(std::shared_ptr<const Program> program, std::string ptx) {
+  return std::make_shared<CudaExecutable>(std::move(program), std::move(ptx));
 }
 
 } // namespace ravel::jit

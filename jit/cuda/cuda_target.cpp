@@ -191,12 +191,20 @@ private:
   CudaBlocks blocks_;
 };
 
+Machine machine_for(Target target) {
+  const Architecture architecture = architecture_for(target.sm);
+  return {"nvptx64-nvidia-cuda", fmt::format("sm_{}", architecture.sm), fmt::format("+ptx{}", architecture.ptx)};
+}
+
 } // namespace
 
+Compilation ptx_for(const Program &program) {
+  return find_or_generate(program, machine_for(program.target),
+                          [&] { return generate_for_cuda(program, Output::assembly); });
+}
+
 std::string generate_for_cuda(const Program &program, Output output) {
-  const Architecture architecture = architecture_for(program.target.sm);
-  const Machine machine{"nvptx64-nvidia-cuda", fmt::format("sm_{}", architecture.sm),
-                        fmt::format("+ptx{}", architecture.ptx)};
+  const Machine machine = machine_for(program.target);
   std::string code = generate(program, CudaHooks(program), machine, output, inline_math_library);
   // NVPTX takes the architecture from the command line alone, and ignores that of a function.
   return output == Output::llvm_ir ? fmt::format("; llc -mcpu={} -mattr={}\n{}", machine.cpu, machine.features, code)

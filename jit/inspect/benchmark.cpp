@@ -82,10 +82,18 @@ std::optional<std::int64_t> launches_to_pay_off(const Sweep::Row &row, const Swe
   return static_cast<std::int64_t>(std::ceil(row.compile / gain));
 }
 
+/// A row's time to compile is that of generating its code.
+Kernel without_disk_cache(const Kernel &kernel) {
+  Options options = kernel.options();
+  options.disk_cache = false;
+  return kernel.with(options);
+}
+
 class Sweeper {
 public:
   Sweeper(const Kernel &kernel, Device device, std::span<const Argument> arguments, const BenchmarkOptions &options)
-      : kernel_(kernel), device_(device), arguments_(arguments), options_(options), layouts_(layouts_for(device)) {}
+      : kernel_(without_disk_cache(kernel)), device_(device), arguments_(arguments), options_(options),
+        layouts_(layouts_for(device)) {}
 
   Sweep run() {
     // This also starts LLVM, so that no row pays for that.
@@ -152,7 +160,7 @@ private:
     }
   }
 
-  const Kernel &kernel_;
+  const Kernel kernel_;
   Device device_;
   std::span<const Argument> arguments_;
   const BenchmarkOptions &options_;

@@ -72,11 +72,14 @@ std::string Profile::text() const {
     table.add({phase, seconds > 0 ? time_text(seconds) : "-", bar(seconds, total())});
   };
   add("trace", trace);
-  add("compile", compile);
+  add(from_disk ? "load" : "compile", compile);
   add("upload", upload);
   add("run", run);
   add("download", download);
-  return fmt::format("{}: {}{}\n{}{}", title(subject), time_text(total()), compiled ? "" : ", compiled already",
+  return fmt::format("{}: {}{}\n{}{}", title(subject), time_text(total()),
+                     from_disk  ? ", with code from the disk cache"
+                     : compiled ? ""
+                                : ", compiled already",
                      table.text(), caveat(subject));
 }
 

@@ -2,6 +2,7 @@
 
 #include "jit/launch/differences.h"
 #include "jit/launch/signature.h"
+#include "jit/launch/signature_table.h"
 #include "jit/launch/stopwatch.h"
 #include "kernels-ir/builder/trace.h"
 #include "kernels-ir/pipeline.h"
@@ -14,7 +15,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 
 namespace ravel {
 
@@ -22,12 +22,12 @@ using namespace jit;
 
 namespace {
 
-/// The least recently used is dropped beyond this, so that a capture that always changes cannot fill memory.
-constexpr std::size_t most_signatures = 256;
 constexpr int changes_before_warning = 8;
 
 /// The target, then for each argument its layout and how it is passed, then the constants, then a capturing body's IR.
 using SignatureKey = std::pmr::vector<std::int64_t>;
+
+std::ptrdiff_t types_size(std::span<const Argument> arguments) { return 1 + std::ssize(arguments); }
 
 void append_text(SignatureKey &key, const std::string &text) {
   const std::size_t before = key.size();
@@ -62,10 +62,10 @@ public:
         fail(Fault::argument_count, fmt::format("it takes {} ({}), but got {}", counted(parameters.size(), "argument"),
                                                 fmt::join(parameters, ", "), arguments.size()));
       if (!settles_constants_ && std::ranges::none_of(arguments, &Argument::write_marks))
-        return use(*signature_for(target, arguments), arguments);
+        return use_signature(target, arguments, use);
       Scratch<512> scratch;
       const std::pmr::vector<Argument> settled = settle(arguments, &scratch);
-      return use(*signature_for(target, settled), std::span(settled));
+      return use_signature(target, settled, use);
     } catch (const Error &error) {
       if (!error.kernel().empty())
         throw;
@@ -83,11 +83,6 @@ public:
   Signature::Owner shared;
 
 private:
-  struct Entry {
-    std::shared_ptr<Signature> signature;
-    std::uint64_t last_use;
-  };
-
   /// What the latest new signature was made from.
   struct Previous {
     std::vector<std::int64_t> types;
@@ -112,20 +107,25 @@ private:
     return settled;
   }
 
-  std::shared_ptr<Signature> signature_for(Target target, std::span<const Argument> arguments) {
+  template <class Use> auto use_signature(Target target, std::span<const Argument> arguments, const Use &use) {
     Scratch<512> scratch;
-    SignatureKey key(&scratch);
-    key.reserve(1 + 2 * arguments.size());
-    key.push_back(target.sm * 256 + static_cast<int>(target.isa));
-    // A layout's address is aligned, which leaves its low bits for flags.
-    for (const Argument &argument : arguments)
-      key.push_back(address_of(&argument.layout_tree()) + (argument.is_constant() ? 2 : argument.is_read_only()) +
-                    4 * is_device_array(argument));
-    const auto types_size = std::ssize(key);
-    for (const Argument &argument : arguments)
+    SignatureKey key(types_size(arguments), &scratch);
+    key[0] = target.sm * 256 + static_cast<int>(target.isa);
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      const Argument &argument = arguments[i];
+      // A layout's address is aligned, which leaves its low bits for flags.
+      key[1 + i] = address_of(&argument.layout_tree()) + (argument.is_constant() ? 2 : argument.is_read_only()) +
+                   4 * (argument.array() && is_device_array(argument));
       if (argument.is_constant())
         key.push_back(constant_word(argument));
-    if (std::shared_ptr<Signature> known = body.captures ? nullptr : find(key))
+    }
+    if (Signature *lasting = body.captures ? nullptr : signatures_.find_lasting(key))
+      return use(*lasting, arguments);
+    return use(*find_or_trace(key, target, arguments), arguments);
+  }
+
+  std::shared_ptr<Signature> find_or_trace(SignatureKey &key, Target target, std::span<const Argument> arguments) {
+    if (std::shared_ptr<Signature> known = body.captures ? nullptr : signatures_.find(key))
       return known;
 
     // One thread traces while the others wait for its result. The lock is recursive since a body may launch kernels.
@@ -134,34 +134,13 @@ private:
     const auto trace = [&] { return tidy(trace_kernel(name, parameters, body, arguments, shared.options)); };
     if (body.captures)
       append_text(key, print(traced.emplace(trace())));
-    if (std::shared_ptr<Signature> known = find(key))
+    if (std::shared_ptr<Signature> known = signatures_.find(key))
       return known;
     const auto signature = std::make_shared<Signature>(traced ? std::move(*traced) : trace(), arguments, target, shared,
                                                        previous_.signature.get());
-    insert(key, signature);
-    note_change({{key.begin(), key.begin() + types_size}, signature});
+    signatures_.insert(key, signature);
+    note_change({{key.begin(), key.begin() + types_size(arguments)}, signature});
     return signature;
-  }
-
-  std::shared_ptr<Signature> find(const SignatureKey &key) {
-    const std::lock_guard lock(mutex_);
-    // Most launches repeat the last one.
-    if (!latest_ || latest_->first != key) {
-      const auto found = signatures_.find(key);
-      if (found == signatures_.end())
-        return nullptr;
-      latest_ = &*found;
-      latest_->second.last_use = ++clock_;
-    }
-    return latest_->second.signature;
-  }
-
-  void insert(const SignatureKey &key, const std::shared_ptr<Signature> &signature) {
-    const std::lock_guard lock(mutex_);
-    if (signatures_.size() == most_signatures)
-      signatures_.erase(
-          std::ranges::min_element(signatures_, {}, [](const auto &entry) { return entry.second.last_use; }));
-    latest_ = &*signatures_.emplace(key, Entry{signature, ++clock_}).first;
   }
 
   /// New types are what a kernel is for. New code for the same types, again and again, is usually a mistake.
@@ -182,10 +161,7 @@ private:
 
   const bool settles_constants_;
 
-  std::mutex mutex_;
-  std::map<SignatureKey, Entry> signatures_;
-  std::pair<const SignatureKey, Entry> *latest_ = nullptr;
-  std::uint64_t clock_ = 0;
+  SignatureTable signatures_;
 
   std::recursive_mutex tracing_;
   Previous previous_;

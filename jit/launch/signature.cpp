@@ -93,7 +93,7 @@ Signature::Signature(Function tidied, std::span<const Argument> arguments, Targe
 }
 
 template <class Finished>
-Result Signature::run(Device device, std::span<const Argument> arguments, const Finished &finished) {
+Result Signature::run(const Device &device, std::span<const Argument> arguments, const Finished &finished) {
   Call call(arguments);
   check_memory_spaces(call, device);
   examine(call);
@@ -131,15 +131,18 @@ Result Signature::run(Device device, std::span<const Argument> arguments, const 
   return result_type ? Result(*result_type, std::move(result)) : Result();
 }
 
-Result Signature::launch(Device device, std::span<const Argument> arguments) {
+Result Signature::launch(const Device &device, std::span<const Argument> arguments) {
   return run(device, arguments, [](double Profile::*, const Variant *) {});
 }
 
 void Signature::profile(Device device, std::span<const Argument> arguments, Profile &profile) {
+  const std::size_t known = variants_.size();
   Stopwatch watch;
   profile.result = run(device, arguments, [&](double Profile::*phase, const Variant *variant) {
-    if (phase == &Profile::compile)
+    if (phase == &Profile::compile) {
       variant->executable->load(device);
+      profile.from_disk = variant->is_from_disk && variants_.size() != known;
+    }
     device.wait();
     profile.*phase += watch.lap();
   });
@@ -170,7 +173,7 @@ void Signature::check(std::span<const Argument> arguments) const {
   examine(call);
 }
 
-void Signature::check_memory_spaces(const Call &call, Device device) const {
+void Signature::check_memory_spaces(const Call &call, const Device &device) const {
   std::vector<Diagnostic> faults;
   for (const Path &path : in_arrays_)
     if (const MemorySpace &space = call.data[path.argument].space_of(site_of(*path.node)); &space != &device.memory())
@@ -234,23 +237,25 @@ void Signature::find_aliases(Call &call) const {
       }
 }
 
-const std::shared_ptr<const Variant> &Signature::variant_for(Call &call) {
-  const auto find = [&] {
-    return std::ranges::find_if(variants_, [&](const Compiled &each) {
-      return std::ranges::equal(each.answers, call.answers) && each.same_as == call.same_as;
-    });
+const Signature::Compiled *Signature::find_variant(Call &call) const {
+  const auto fits = [&](const Compiled &each) {
+    return std::ranges::equal(each.answers, call.answers) && each.same_as == call.same_as;
   };
-  const std::lock_guard lock(mutex_);
-  auto found = find();
-  if (found == variants_.end() && variants_.size() >= most_variants) {
-    std::ranges::fill(call.answers, 0);
-    found = find();
-  }
-  if (found != variants_.end())
+  if (const Compiled *found = variants_.find(fits); found || variants_.size() < most_variants)
+    return found;
+  std::ranges::fill(call.answers, 0);
+  return variants_.find(fits);
+}
+
+const std::shared_ptr<const Variant> &Signature::variant_for(Call &call) {
+  if (const Compiled *found = find_variant(call))
     return found->variant;
-  variants_.push_back({{call.answers.begin(), call.answers.end()}, call.same_as, compile(call)});
+  const std::lock_guard lock(compiling_);
+  if (const Compiled *found = find_variant(call))
+    return found->variant;
+  const Compiled &added = variants_.add({{call.answers.begin(), call.answers.end()}, call.same_as, compile(call)});
   ++owner_.compilations;
-  return variants_.back().variant;
+  return added.variant;
 }
 
 std::shared_ptr<const Variant> Signature::compile(const Call &call) const {
@@ -268,9 +273,10 @@ std::shared_ptr<const Variant> Signature::compile(const Call &call) const {
   const auto program = std::make_shared<const Program>(
       ir::specialize(analysis_.function, analysis_.assumptions(call.answers), placement, target_, owner_.options),
       types_, target_, owner_.options);
-  return std::make_shared<Variant>(Variant{traced_, program,
-                                           target_.is_gpu() ? compile_for_cuda(program) : compile_for_cpu(program),
-                                           variants_.empty() ? causes_ : differences_from(variants_.back(), call)});
+  const auto [code, is_from_disk] = target_.is_gpu() ? ptx_for(*program) : object_for(*program);
+  return std::make_shared<Variant>(
+      Variant{traced_, program, target_.is_gpu() ? cuda_executable(program, code) : cpu_executable(program, code),
+              variants_.size() == 0 ? causes_ : differences_from(variants_.newest(), call), is_from_disk});
 }
 
 std::vector<std::string> Signature::differences_from(const Signature &previous) const {

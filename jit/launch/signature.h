@@ -1,6 +1,7 @@
 #pragma once
 
 #include "jit/launch/buffer_uses.h"
+#include "jit/launch/growing_list.h"
 #include "jit/launch/variant.h"
 #include "lib/overlap.h"
 
@@ -29,7 +30,7 @@ public:
   Signature(Function tidied, std::span<const Argument> arguments, Target target, Owner &owner,
             const Signature *previous);
 
-  Result launch(Device device, std::span<const Argument> arguments);
+  Result launch(const Device &device, std::span<const Argument> arguments);
   /// A launch that waits, and adds the times of its phases and its result to `profile`.
   void profile(Device device, std::span<const Argument> arguments, Profile &profile);
   std::shared_ptr<const Decisions> specialize(std::span<const Argument> arguments);
@@ -47,12 +48,14 @@ private:
   };
 
   /// Calls `finished(phase, variant)` after each phase.
-  template <class Finished> Result run(Device device, std::span<const Argument> arguments, const Finished &finished);
+  template <class Finished>
+  Result run(const Device &device, std::span<const Argument> arguments, const Finished &finished);
   std::vector<std::string> differences_from(const Signature &previous) const;
   std::vector<std::string> differences_from(const Compiled &previous, const Call &call) const;
-  void check_memory_spaces(const Call &call, Device device) const;
+  void check_memory_spaces(const Call &call, const Device &device) const;
   void examine(Call &call) const;
   void find_aliases(Call &call) const;
+  const Compiled *find_variant(Call &call) const;
   const std::shared_ptr<const Variant> &variant_for(Call &call);
   std::shared_ptr<const Variant> compile(const Call &call) const;
   Diagnostic about(const Path &path, Diagnostic diagnostic) const;
@@ -73,8 +76,8 @@ private:
   std::vector<Path> in_arrays_; ///< the nodes of Array arguments that generated code reads or writes
   std::vector<Stride> strides_; ///< those that are worth compiling in when they are 1
 
-  std::mutex mutex_;
-  std::deque<Compiled> variants_;
+  std::mutex compiling_;
+  GrowingList<Compiled> variants_;
 };
 
 inline std::int64_t constant_word(const Argument &argument) {

@@ -18,6 +18,7 @@ struct Variant {
   std::shared_ptr<const Executable> executable;
   /// What differed from the kernel's previous code. Empty for its first.
   std::vector<std::string> causes;
+  bool is_from_disk;
 };
 
 /// What a signature knows of one argument.

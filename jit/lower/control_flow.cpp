@@ -149,10 +149,10 @@ void Lowering::emit_exit(const Op &op) {
 }
 
 void Lowering::poll_interrupt() {
-  if (!hooks_.interrupt())
+  if (!hooks_.polls_interrupt())
     return;
   constexpr auto relaxed = llvm::AtomicOrdering::Monotonic;
-  llvm::Value *address = b_.CreateIntToPtr(b_.getInt64(address_of(hooks_.interrupt())), b_.getPtrTy());
+  llvm::Value *address = word_at(interrupt_word, b_.getInt64(0));
   // Volatile, so that it stays inside the loop.
   llvm::LoadInst *flag = b_.CreateAlignedLoad(b_.getInt8Ty(), address, llvm::Align(1), true);
   llvm::BasicBlock *stops = new_block();

@@ -65,8 +65,8 @@ public:
   virtual bool atomic_add_flushes_subnormals() const = 0;
   /// Whether there are instructions that convert between f16 and f32.
   virtual bool converts_f16() const { return true; }
-  /// The flag that loops poll, or null.
-  virtual const std::atomic<bool> *interrupt() const { return nullptr; }
+  /// Whether loops watch the flag that `interrupt_word` points to.
+  virtual bool polls_interrupt() const { return false; }
 };
 
 } // namespace ravel::jit

@@ -39,7 +39,7 @@ void Sandbox::become(const std::string &command) const {
   setenv("TERM", "xterm", 1);
   setenv("LC_ALL", "C", 1);
   setenv("RAVEL_CUDA_DRIVER", "/no/driver", 1);
-  for (const char *name : {"NO_COLOR", "XDG_STATE_HOME", "XDG_CACHE_HOME"})
+  for (const char *name : {"NO_COLOR", "XDG_STATE_HOME", "XDG_CACHE_HOME", "RAVEL_CACHE_DIR", "RAVEL_CACHE_SIZE"})
     unsetenv(name);
   // It is ignored if the tests run as a background job.
   std::signal(SIGINT, SIG_DFL);
