@@ -9,6 +9,8 @@
 #include <atomic>
 #include <map>
 #include <mutex>
+#include <numeric>
+#include <unordered_map>
 
 namespace ravel::algorithms {
 namespace {
@@ -24,6 +26,13 @@ template <class Body, class Action> auto with_body(const Body &body, const Actio
   const OnExit restore([outer = std::exchange(current_body, &reference)] { current_body = outer; });
   return action();
 }
+
+struct HashOfWords {
+  std::size_t operator()(std::span<const std::int64_t> words) const {
+    return std::accumulate(words.begin(), words.end(), std::size_t{0},
+                           [](std::size_t hash, std::size_t word) { return 33 * hash + word; });
+  }
+};
 
 std::optional<Device> find_gpu(const Lazy &items) {
   if (items.array())
@@ -90,8 +99,9 @@ bool is_cured_by_copying(const Error &error) {
 
 std::vector<Range> Inputs::axes() const {
   std::vector<Range> ranges;
-  for (int axis = rank - 1; axis >= 0; --axis)
-    ranges.emplace_back(arrays.extent_from_last(axis));
+  ranges.reserve(rank);
+  for (int axis = 0; axis < rank; ++axis)
+    ranges.emplace_back(extent(axis));
   return ranges;
 }
 
@@ -122,7 +132,7 @@ void Inputs::for_each(FunctionRef<void(const Walker &, const Value &)> body) con
   parallel(axes(), [&](Values indices) {
     std::optional<Value> position = indices.front();
     for (int axis = 1; axis < rank; ++axis)
-      position.emplace(*position * arrays.extent_from_last(rank - 1 - axis) + indices[axis]);
+      position.emplace(*position * extent(axis) + indices[axis]);
     descend(descend, arrays.item(indices), *position, 0);
   });
 }
@@ -269,7 +279,8 @@ std::optional<Value> Call::trace(Values values, Step step) const {
 
 std::shared_ptr<Call::Cached> Call::find(const void *tag, std::span<const Own> own, bool scalar) {
   static auto *const mutex = new std::mutex;
-  static auto *const kernels = new std::map<std::pmr::vector<std::int64_t>, std::shared_ptr<Cached>>;
+  static auto *const kernels =
+      new std::unordered_map<std::pmr::vector<std::int64_t>, std::shared_ptr<Cached>, HashOfWords>;
   key_.front() = address_of(tag);
   const std::lock_guard lock(*mutex);
   if (const auto found = kernels->find(key_); found != kernels->end())

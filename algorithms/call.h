@@ -58,6 +58,7 @@ struct Inputs {
   Values offsets; ///< of the levels of lists that the call has measured
 
   std::vector<Range> axes() const;
+  Value extent(int axis) const { return arrays.extent_from_last(rank - 1 - axis); }
   /// Of the last axis of the outermost array.
   Value size() const { return arrays.extent_from_last(0); }
   /// Of a list.
@@ -102,6 +103,7 @@ public:
   Call(const char *name, const Lazy &items, const CallParts &parts = {});
   Call(const char *name, Lazy &&items, const CallParts &parts = {}) = delete;
 
+  const Lazy &items() const { return items_; }
   const Venue &venue() const { return venue_; }
   const Device &device() const { return venue_.device; }
   const Shape &shape() const { return shape_; }

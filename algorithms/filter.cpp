@@ -35,7 +35,7 @@ template <class Make> Array compact(Call &call, std::size_t mask, const Make &ma
     const Mover mover = make(size);
     const Result kept = call.run({{"result", mover.out()}}, [&](const Inputs &in, const Value &out) {
       Var next = std::int64_t{0};
-      for_(in.size(), [&](const Value &index) {
+      for_unrolled(0, in.size(), [&](const Value &index) {
         mover.move(in, out, index, next);
         next += cast<std::int64_t>(is_kept(in, index, mask));
       });

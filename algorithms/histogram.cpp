@@ -26,8 +26,10 @@ struct Bins {
   Value of(const Walker &item) const {
     const Value x = cast<double>(item.operand(0).value());
     const Value bins = cast<double>(count);
-    const Value inside = fmin((x - low) * bins / (high - low), bins - 1);
-    return cast<std::int32_t>(select((x >= low) & (x < high), inside, bins));
+    const Value scaled = floor((x - low) * bins / (high - low));
+    const Value bin = select((x >= low) & (x < high), select(scaled < bins, scaled, bins - 1), bins);
+    // This leaves it in the low bits, and is cheaper than a cast, which must saturate.
+    return cast<std::int32_t>(bit_cast(Scalar::u64, bin + 0x1p52));
   }
 };
 
@@ -96,7 +98,7 @@ Array fill_histogram(const Lazy &values, std::int64_t bins, double low, double h
                         parallel(length, [&](const Value &k) {
                           at(noted, piece * chunk + k) = Bins{count, from, to}.of(in.flat_item(first + k));
                         });
-                        for_(length, [&](const Value &k) {
+                        for_unrolled(0, length, [&](const Value &k) {
                           unique(at(sums, table + at(noted, piece * chunk + k))) += weight_of(in.flat_item(first + k));
                         });
                         start += piece_count * chunk;

@@ -4,7 +4,7 @@
 #include "algorithms/scan.h"
 #include "lib/data.h"
 
-#include <fmt/format.h>
+#include <ravel/array_ops.h>
 
 namespace ravel {
 
@@ -17,30 +17,6 @@ int axis_of(const Nesting &nesting, const Along &along) {
   return nesting.only_axis(along, nesting.levels > 0 ? nesting.rank : nesting.rank - 1);
 }
 
-/// One side of each pair. With `within`, both rows are the same one, and a pair's second item is after its first.
-Array one_side(const Rows &left, const Rows &right, const RowBounds &pairs, bool within, bool is_second) {
-  const Rows &own = is_second ? right : left;
-  Call call("pairs", own.items());
-  call.choose(2 * within + is_second);
-  const Mover mover(call, own.items(), pairs.total);
-  call.run({{"left", left.offsets()}, {"right", right.offsets()}, {"pairs", pairs.bounds}, {"result", mover.out()}},
-           [&](const Inputs &in, const Value &lefts, const Value &rights, const Value &bounds, const Value &out) {
-             for_each_row(bounds, [&](const Value &number, const Row &places) {
-               const Row firsts(lefts, number);
-               const Row seconds(rights, number);
-               Var i = firsts.first;
-               Var j = within ? i + 1 : seconds.first;
-               for_(range(places.first, places.last), [&](const Value &place) {
-                 mover.move(in, out, is_second ? j : i, place);
-                 const Value wraps = j + 1 == seconds.last;
-                 i += cast<std::int64_t>(wraps);
-                 j = select(wraps, within ? i + 1 : seconds.first, j + 1);
-               });
-             });
-           });
-  return mover.finish();
-}
-
 Array as_tuples(const Array &firsts, const Array &seconds) {
   ArrayData data = zip({{"first", firsts}, {"second", seconds}}).data();
   LayoutNode root = *data.layout;
@@ -50,28 +26,89 @@ Array as_tuples(const Array &firsts, const Array &seconds) {
   return Array(std::make_shared<ArrayData>(std::move(data)));
 }
 
-Array pair_up(const Rows &left, const Rows &right, bool within) {
-  static const Kernel count_pairs("pairs", {"left", "right", "const within", "counts"},
-                                  [](Value lefts, Value rights, Value is_within, Value counts) {
-                                    for_each_row(lefts, [&](const Value &number, const Row &row) {
-                                      at(counts, number) = select(is_within, (row.size() * (row.size() - 1)) >> 1,
-                                                                  row.size() * Row(rights, number).size());
-                                    });
-                                  });
-  const Venue &venue = left.venue();
-  checked_product(left.item_count(), right.item_count());
-  Array counts = uninitialized(venue.device, Scalar::i64, {left.count()});
-  count_pairs(venue.device, left.offsets(), right.offsets(), within, counts);
-  const RowBounds pairs = offsets_of(on(venue, counts));
-  return left.with_rows(
-      pairs.bounds, as_tuples(one_side(left, right, pairs, within, false), one_side(left, right, pairs, within, true)));
-}
+/// With `within`, both rows are the same one, and a pair's second item is after its first.
+class Pairer {
+public:
+  Pairer(const Rows &left, const Rows &right, bool within)
+      : left_(left), right_(right), call_(within ? "pairs" : "cross", left.items()), within_(call_.choose(within)) {
+    checked_product(left.item_count(), right.item_count());
+  }
+
+  Array run() {
+    const RowBounds rows = count_pairs();
+    const Type first = left_.items().type().element();
+    const Type second = right_.items().type().element();
+    if (first.is_plain() && second.is_plain())
+      return left_.with_rows(rows.bounds, list_pairs(rows, Type::tuple({first, second}), true));
+    const Array indices = list_pairs(rows, Type::tuple({Scalar::i64, Scalar::i64}), false);
+    const auto side = [&](const Rows &from, const char *which) {
+      return take(call_.device(), from.items().argument(), indices.field(which), Layout::soa());
+    };
+    return left_.with_rows(rows.bounds, as_tuples(side(left_, "0"), side(right_, "1")));
+  }
+
+private:
+  /// How many pairs the first `count` items of a left row are in.
+  Value pairs_of_first(const Value &count, const Row &right) const {
+    return within_ ? (count * (2 * right.size() - count - 1)) >> 1 : count * right.size();
+  }
+
+  RowBounds count_pairs() {
+    Array counts = uninitialized(call_.device(), Scalar::i64, {left_.count()});
+    call_.run({{"left", left_.offsets()}, {"right", right_.offsets()}, {"counts", counts}},
+              [&](const Inputs &, const Value &lefts, const Value &rights, const Value &out) {
+                for_each_row(lefts, [&](const Value &number, const Row &row) {
+                  at(out, number) = pairs_of_first(row.size(), Row(rights, number));
+                });
+              });
+    return offsets_of(on(call_.venue(), counts));
+  }
+
+  /// The pairs of one left item lie side by side, as their right items do. So it finds where, and copies them in runs.
+  Array list_pairs(const RowBounds &rows, Type pair, bool copies) {
+    const Device &device = call_.device();
+    call_.choose(copies);
+    Array pairs = uninitialized(device, pair, {rows.total});
+    call_.run({{"left", left_.offsets()},
+               {"right", right_.offsets()},
+               {"rows", rows.bounds},
+               {"right_items", right_.items().argument()},
+               {"runs", uninitialized(device, Scalar::i64, {left_.item_count() + 1})},
+               {"partners", uninitialized(device, Scalar::i64, {within_ ? 0 : left_.item_count()})},
+               {"result", pairs}},
+              [&](const Inputs &in, const Value &lefts, const Value &rights, const Value &bounds, const Value &others,
+                  const Value &runs, const Value &partners, const Value &out) {
+                at(runs, in.size()) = out.size();
+                for_each_row(lefts, [&](const Value &number, const Row &row) {
+                  const Row right(rights, number);
+                  parallel(row.size(), [&](const Value &k) {
+                    at(runs, row.first + k) = at(bounds, number) + pairs_of_first(k, right);
+                    if (!within_)
+                      at(partners, row.first + k) = right.first;
+                  });
+                });
+                for_each_row(runs, [&](const Value &i, const Row &run) {
+                  const Value partner = within_ ? i + 1 : Value(at(partners, i));
+                  const Value own = copies ? in.item(i) : i;
+                  parallel(run.size(), [&](const Value &k) {
+                    at(out, run.first + k) = tuple({own, copies ? Value(at(others, partner + k)) : partner + k});
+                  });
+                });
+              });
+    return pairs;
+  }
+
+  const Rows &left_;
+  const Rows &right_;
+  Call call_;
+  bool within_;
+};
 
 } // namespace
 
 Array pairs(const Lazy &items, const Along &axis) {
   const Rows rows("pairs", items, axis_of(Nesting(items.type()), axis));
-  return pair_up(rows, rows, true);
+  return Pairer(rows, rows, true).run();
 }
 
 Array cross(const Lazy &left, const Lazy &right, const Along &axis) {
@@ -79,7 +116,7 @@ Array cross(const Lazy &left, const Lazy &right, const Along &axis) {
   const Rows firsts("cross", on(venue, left), axis_of(Nesting(left.type()), axis));
   const Rows seconds("cross", on(venue, right), axis_of(Nesting(right.type()), axis));
   firsts.expect_rows_like(seconds);
-  return pair_up(firsts, seconds, false);
+  return Pairer(firsts, seconds, false).run();
 }
 
 } // namespace ravel

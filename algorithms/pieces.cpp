@@ -26,6 +26,16 @@ void for_each_row(const Value &offsets, detail::FunctionRef<void(const Value &, 
   parallel(offsets.size() - 1, [&](const Value &number) { body(number, Row(offsets, number)); });
 }
 
+void for_unrolled(const Value &first, const Value &last, detail::FunctionRef<void(const Value &)> body) {
+  constexpr int shift = 2;
+  const Value steps = (last - first) >> shift;
+  for_(steps, [&](const Value &step) {
+    for (int k = 0; k < 1 << shift; ++k)
+      body(first + step * (1 << shift) + k);
+  });
+  for_(range(first + steps * (1 << shift), last), body);
+}
+
 void for_each_piece(const Value &count, const Value &length,
                     detail::FunctionRef<void(const Value &, const Value &, const Value &)> body) {
   parallel((count + length - 1) / length,

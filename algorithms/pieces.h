@@ -28,6 +28,9 @@ struct Row {
 /// Runs `body(number, row)` for each row, in parallel.
 void for_each_row(const Value &offsets, detail::FunctionRef<void(const Value &, const Row &)> body);
 
+/// A serial loop with a few iterations in each step, for a body so small that counting would be much of its cost.
+void for_unrolled(const Value &first, const Value &last, detail::FunctionRef<void(const Value &)> body);
+
 /// The items that one iteration of a blocked algorithm takes. On a CPU they stay in the cache and are worth a thread,
 /// and on a GPU they are few, so that there are threads enough to fill it.
 constexpr std::int64_t piece_length(bool on_gpu) { return on_gpu ? 32 : 16'384; }

@@ -8,6 +8,16 @@
 namespace ravel::algorithms {
 namespace {
 
+Value digit_of(const Value &entry, const Value &shift, const Value &digits) {
+  return cast<std::int64_t>(entry >> (shift & 63)) & (digits - 1);
+}
+
+void put_next(const Value &to, const Place &next, const Value &entry) {
+  const Value place = next;
+  at(to, place) = entry;
+  next = place + 1;
+}
+
 struct Pass {
   Value entries;
   Value tables; ///< a row for each piece, with an entry for each digit
@@ -25,9 +35,9 @@ struct Pass {
         for_(digits, [&](const Value &digit) { visit(at(table, digit), digit * tables.size() + piece); });
       };
       for_digits(before);
-      for_(range(first, last), [&](const Value &index) {
+      for_unrolled(first, last, [&](const Value &index) {
         const Value entry = at(entries, index);
-        use(at(table, cast<std::int64_t>(entry >> (shift & 63)) & (digits - 1)), entry);
+        use(at(table, digit_of(entry, shift, digits)), entry);
       });
       for_digits(after);
     });
@@ -53,15 +63,40 @@ const Kernel &move_by_digit() {
   static const Kernel kernel(
       "sort", {"entries", "tables", "length", "shift", "starts", "to"},
       [](Value entries, Value tables, Value length, Value shift, Value starts, Value to) {
-        Pass{entries, tables, length, shift}.run([&](const Place &next, const Value &rank) { next = at(starts, rank); },
-                                                 [&](const Place &next, const Value &entry) {
-                                                   const Value place = next;
-                                                   at(to, place) = entry;
-                                                   next = place + 1;
-                                                 },
-                                                 [](const Place &, const Value &) {});
+        Pass{entries, tables, length, shift}.run(
+            [&](const Place &next, const Value &rank) { next = at(starts, rank); },
+            [&](const Place &next, const Value &entry) { put_next(to, next, entry); },
+            [](const Place &, const Value &) {});
       },
       scalar_code());
+  return kernel;
+}
+
+/// All passes in one launch, for a list that is not worth a second thread. An odd count of them ends in `spare`.
+const Kernel &sort_one_piece() {
+  static const Kernel kernel(
+      "sort", {"entries", "spare", "table", "shift", "step", "passes"},
+      [](Value entries, Value spare, Value table, Value first_shift, Value step, Value passes) {
+        const auto pass = [&](const Value &from, const Value &to, const Value &shift) {
+          const auto counter = [&](const Value &entry) { return at(table, digit_of(entry, shift, table.size())); };
+          for_unrolled(0, table.size(), [&](const Value &digit) { at(table, digit) = 0; });
+          for_unrolled(0, from.size(), [&](const Value &index) { counter(at(from, index)) += 1; });
+          Var start = std::uint32_t{0};
+          for_unrolled(0, table.size(), [&](const Value &digit) {
+            const Value count = at(table, digit);
+            at(table, digit) = start;
+            start += count;
+          });
+          for_unrolled(0, from.size(), [&](const Value &index) {
+            const Value entry = at(from, index);
+            put_next(to, counter(entry), entry);
+          });
+        };
+        for_(passes, [&](const Value &number) {
+          const Value shift = first_shift + cast<std::uint64_t>(number) * step;
+          if_((number & 1) == 0, [&] { pass(entries, spare, shift); }, [&] { pass(spare, entries, shift); });
+        });
+      });
   return kernel;
 }
 
@@ -77,8 +112,17 @@ void radix_sort(const Venue &venue, Array &entries, Array &spare, std::uint32_t 
   const int widest_digit = device.is_gpu() ? 4 : size >= length ? 11 : 8;
   const int lowest = std::countr_zero(varying);
   const auto bits = static_cast<int>(std::bit_width(varying)) - lowest;
-  const auto digit_bits = static_cast<int>(divide_up(bits, divide_up(bits, widest_digit)));
+  const std::int64_t passes = divide_up(bits, widest_digit);
+  const auto digit_bits = static_cast<int>(divide_up(bits, passes));
   const std::int64_t digits = std::int64_t{1} << digit_bits;
+
+  if (size < length) {
+    sort_one_piece()(device, entries, spare, uninitialized(device, Scalar::u32, {digits}), std::uint64_t{32} + lowest,
+                     static_cast<std::uint64_t>(digit_bits), passes);
+    if (passes % 2 == 1)
+      std::swap(entries, spare);
+    return;
+  }
 
   Array tables = uninitialized(device, Scalar::u32, {divide_up(size, length), digits});
   Array counts = uninitialized(device, Scalar::u32, {tables.count()});

@@ -180,11 +180,17 @@ Array unflatten(const Lazy &items, const Lazy &lengths) {
     fail(Fault::type, fmt::format("unflatten takes two lists, not {} and {}", items.type().text(), counts.type.text()));
   const Venue venue = venue_of(items, {.second = &lengths});
   Array flat = outliving(items, stored(on(venue, items)));
-  const Lazy sizes = on(venue, cast<std::int64_t>(lengths));
-  if (const Lazy is_wrong = (sizes < 0) | (sizes > flat.size()); any(is_wrong))
-    fail(Fault::bad_offsets,
-         fmt::format("the length of row {} is negative, or more than the {} items", argmax(is_wrong), flat.size()));
+  // A length that is wrong by itself counts as one too many, so it spoils the total and cannot overflow it.
+  const auto capped = [](const Value &length, const Value &limit) {
+    return cast<std::int64_t>(min(cast<std::uint64_t>(length), limit));
+  };
+  const auto too_many = static_cast<std::uint64_t>(flat.size() + 1);
+  const Lazy sizes = on(venue, map(with(capped, too_many), lengths));
   const RowBounds offsets = offsets_of(sizes);
+  checked_product(offsets.bounds.size(), flat.size() + 1);
+  if (offsets.total != flat.size() && any(sizes == too_many))
+    fail(Fault::bad_offsets,
+         fmt::format("the length of row {} is negative, or more than the {} items", argmax(sizes), flat.size()));
   if (offsets.total != flat.size())
     fail(Fault::unequal_length,
          fmt::format("the lengths add up to {}, but there are {}", offsets.total, counted(flat.size(), "item")));

@@ -1,5 +1,6 @@
 // Reductions: of everything, along axes, and row by row.
 
+#include "algorithms/arrays/nested.h"
 #include "algorithms/rows.h"
 #include "kernels-ir/builder/places.h"
 
@@ -23,13 +24,35 @@ Value limit_of(Type type, bool largest) {
   }));
 }
 
+/// Halves are summed in f32, as they are in a kernel.
+Type without_halves(Type type) {
+  ir::Trace &t = ir::Trace::at({});
+  const ir::Term sample = t.term(zero(type));
+  return ir::map_leaves(t, {&sample, 1},
+                        [&](std::span<const ir::Term> leaf) {
+                          return is_half(leaf[0].type.scalar())
+                                     ? ir::scalar_term(t, t.out.cast(Scalar::f32, leaf[0].op))
+                                     : leaf[0];
+                        })
+      .type;
+}
+
+/// `axes` with another range for the first.
+std::vector<Range> starting_with(const Range &first, const std::vector<Range> &axes) {
+  std::vector<Range> changed{first};
+  std::copy(axes.begin() + 1, axes.end(), std::back_inserter(changed));
+  return changed;
+}
+
 enum class Reduction : std::uint8_t { custom, sum, min, max, any, all, count };
 
 /// A reduction while its kernel is traced.
 class Fold {
 public:
   Fold(const Inputs &in, Reduction kind, Type total, const Value &given)
-      : in_(in), kind_(kind), total_(total), given_(given) {}
+      : in_(in), kind_(kind), total_(kind == Reduction::sum ? without_halves(total) : total), given_(given) {}
+
+  Type type() const { return total_; }
 
   Value initial() const {
     switch (kind_) {
@@ -61,8 +84,8 @@ public:
   }
 
   /// In serial loops, which leaves the vector lanes to the loop around them.
-  Value down_columns(std::span<const Range> axes, FunctionRef<Walker(Values)> item) const {
-    Var total(total_, initial());
+  Value down_columns(const Value &start, std::span<const Range> axes, FunctionRef<Walker(Values)> item) const {
+    Var total(total_, start);
     const auto loop = [&](const auto &self, const std::vector<Value> &indices) -> void {
       if (indices.size() == axes.size())
         return in_order(item(indices), [&](const Value &each) { total = in_.function({total, each}); });
@@ -76,13 +99,13 @@ public:
     return total;
   }
 
-private:
   Value lifted(const Walker &item) const {
     const Value value = item.operand(0).value();
     const bool tests = kind_ >= Reduction::any && value.type() != Scalar::boolean;
     return cast(total_, tests ? value != 0 : value);
   }
 
+private:
   void in_order(const Walker &item, FunctionRef<void(const Value &)> use) const {
     if (item.is_row())
       for_(item.row_size(), [&](const Value &k) { in_order(item.in_row(k), use); });
@@ -163,32 +186,56 @@ struct Remainder {
 class Reducer {
 public:
   Reducer(Reduction kind, const Function &combiner, const Lazy &initial, const Lazy &items)
-      : call_(names[static_cast<int>(kind)], items, {&combiner}), kind_(call_.choose(kind)), nesting_(call_.type()),
-        total_(total_type()), initial_(initial.argument()) {}
+      : call_(names[static_cast<int>(kind)], items, {&combiner}), combiner_(combiner), initial_(initial),
+        kind_(call_.choose(kind)), nesting_(call_.type()), total_(total_type()) {}
 
   Result whole() {
-    return call_.run({{"initial", initial_}}, [&](const Inputs &in, const Value &given) {
+    const bool stops_early = call_.choose((kind_ == Reduction::any || kind_ == Reduction::all) &&
+                                          !call_.device().is_gpu() && call_.shape().front() > first_block);
+    return call_.run({{"initial", initial_.argument()}}, [&](const Inputs &in, const Value &given) {
       const Fold fold(in, kind_, total_, given);
-      return fold.over(fold.initial(), in.axes(), nesting_.levels,
-                       [&](Values indices) { return in.arrays.item(indices); });
+      const auto over = [&](const std::vector<Range> &axes) {
+        return fold.over(fold.initial(), axes, nesting_.levels,
+                         [&](Values indices) { return in.arrays.item(indices); });
+      };
+      if (!stops_early)
+        return cast(total_, over(in.axes()));
+      // Each block is as long as all before it, so at most half of the work is wasted.
+      const Value rows = in.extent(0);
+      Var total = fold.initial();
+      Var next = std::int64_t{0};
+      while_([&] { return (next < rows) & (total == fold.initial()); },
+             [&] {
+               const Value first = next;
+               next = min(rows, 2 * first + first_block);
+               total = over(starting_with(range(first, next), in.axes()));
+             });
+      return Value(total);
     });
   }
 
   Array along(const Along &axes) {
     const Remainder rest(call_, nesting_, axes);
+    if (rest.reduced_axes == 1 && nesting_.rank > 1 && nesting_.levels == 0 && call_.shape().front() > block_height &&
+        call_.probe([&](const Inputs &in) { return Fold(in, kind_, total_, 0).type(); }) == total_)
+      return Reducer(kind_ == Reduction::count ? Reduction::sum : kind_, combiner_, initial_,
+                     on(call_.venue(), block_totals()))
+          .along(axes);
+
     Array totals = uninitialized(call_.device(), total_, {rest.outline.count});
-    call_.run({{"initial", initial_}, {"result", totals}}, [&](const Inputs &in, const Value &given, const Value &out) {
-      const Fold fold(in, kind_, total_, given);
-      if (rest.reduced_axes == 0)
-        return in.for_each([&](const Walker &row, const Value &position) {
-          at(out, position) = fold.over_row(fold.initial(), row, rest.levels);
-        });
-      const Split split(in, rest.reduced_axes);
-      split.store_each(out, [&](FunctionRef<Walker(Values)> item) {
-        return split.keeps_last() ? fold.down_columns(split.reduced, item)
-                                  : fold.over(fold.initial(), split.reduced, rest.levels, item);
-      });
-    });
+    call_.run({{"initial", initial_.argument()}, {"result", totals}},
+              [&](const Inputs &in, const Value &given, const Value &out) {
+                const Fold fold(in, kind_, total_, given);
+                if (rest.reduced_axes == 0)
+                  return in.for_each([&](const Walker &row, const Value &position) {
+                    at(out, position) = cast(total_, fold.over_row(fold.initial(), row, rest.levels));
+                  });
+                const Split split(in, rest.reduced_axes);
+                split.store_each(out, [&](FunctionRef<Walker(Values)> item) {
+                  return cast(total_, split.keeps_last() ? fold.down_columns(fold.initial(), split.reduced, item)
+                                                         : fold.over(fold.initial(), split.reduced, rest.levels, item));
+                });
+              });
     return rest.outline.around(totals);
   }
 
@@ -201,6 +248,30 @@ public:
 
 private:
   static constexpr const char *names[] = {"reduce", "sum", "min", "max", "any", "all", "count"};
+
+  static constexpr std::int64_t first_block = 16'384;
+  static constexpr std::int64_t block_height = 32;
+
+  /// Going down whole columns would leave threads idle and cross all of memory for each vector of them.
+  Array block_totals() {
+    Shape shape = call_.shape();
+    shape.front() = divide_up(shape.front(), block_height);
+    Array totals = uninitialized(call_.device(), total_, shape);
+    call_.run({{"totals", totals}}, [&](const Inputs &in, const Value &out) {
+      const Fold fold(in, kind_, total_, 0);
+      parallel(starting_with(out.size(), in.axes()), [&](Values place) {
+        const auto item = [&](Values row) {
+          std::vector<Value> indices{row.front()};
+          std::ranges::copy(place.subspan(1), std::back_inserter(indices));
+          return in.arrays.item(indices);
+        };
+        const Value first = place.front() * block_height;
+        const Range others = range(first + 1, min(first + block_height, in.extent(0)));
+        place_at(out, place) = fold.down_columns(fold.lifted(item({&first, 1})), {&others, 1}, item);
+      });
+    });
+    return totals;
+  }
 
   Type total_type() {
     const Type item = nesting_.item;
@@ -230,10 +301,11 @@ private:
   }
 
   Call call_;
+  const Function &combiner_;
+  const Lazy &initial_;
   Reduction kind_;
   Nesting nesting_;
   Type total_;
-  Argument initial_;
 };
 
 /// Calls `use` with the reducer of one of the named reductions.
@@ -275,10 +347,16 @@ public:
 
   /// Of the first item that is the extreme, or -1.
   Value position(const Value &size, const Value &extreme, Item item) const {
-    return cast<std::int64_t>(reduce(Combine::min, ~std::uint64_t{0}, size, [&](const Value &k) {
-      const Value each = item(k);
-      return select((each == extreme) | (each != each), cast<std::uint64_t>(k), ~std::uint64_t{0});
-    }));
+    const auto counted_in = [&](Scalar word, Scalar signed_word) {
+      const Value none = ~zero(word);
+      return cast<std::int64_t>(cast(signed_word, reduce(Combine::min, none, size, [&](const Value &k) {
+                                       const Value each = item(k);
+                                       return select((each == extreme) | (each != each), cast(word, k), none);
+                                     })));
+    };
+    return if_(
+        size <= INT32_MAX, [&] { return counted_in(Scalar::u32, Scalar::i32); },
+        [&] { return counted_in(Scalar::u64, Scalar::i64); });
   }
 
   Value position(const Value &size, Item item) const { return position(size, extreme(size, item), item); }

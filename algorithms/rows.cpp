@@ -1,7 +1,8 @@
 #include "algorithms/rows.h"
 
 #include "algorithms/scan.h"
-#include "lib/data.h"
+#include "lib/composer.h"
+#include "lib/fetching.h"
 #include "lib/views.h"
 
 #include <ravel/array_ops.h>
@@ -13,15 +14,49 @@
 namespace ravel::algorithms {
 namespace {
 
-/// `join` gives a view, or throws if the layout allows none.
-template <class Join> Array joined(const Device &device, const Array &array, const Join &join) {
-  try {
-    return join(array);
-  } catch (const Error &error) {
-    if (error.fault() != Fault::bad_layout && error.fault() != Fault::unsupported)
-      throw;
-  }
-  return join(to(device, array));
+bool can_be_flattened(const Array &rows) {
+  return rows.layout_tree().element().form == Extents::end_offset && is_contiguous(rows);
+}
+
+/// An array in the expression whose rows are as long as the result's, since the two go together item by item.
+std::optional<Array> array_with_rows_of(const Lazy &items) {
+  if (const Mapping *mapping = items.mapping(); mapping && mapping->to_innermost)
+    for (const Lazy &operand : mapping->operands)
+      if (std::optional<Array> found = array_with_rows_of(operand))
+        return found;
+  return items.array() && items.array()->type().kind() == Kind::list &&
+                 items.array()->type().element().kind() == Kind::list
+             ? items.array()
+             : std::nullopt;
+}
+
+/// The offsets of a list of lists, if a result on `device` can share them.
+std::optional<RowBounds> shared_offsets(const Array &rows, const Device &device) {
+  const LayoutNode &row = rows.layout_tree().element();
+  const Data data(rows.data());
+  bool may_change = !row.owns_items; // as a mirror's do too, whose views are read-only
+  for_each_node(row, [&](const LayoutNode &node) { may_change |= node.read_only; });
+  if (row.type.kind() != Kind::list || !can_be_flattened(rows) || may_change || row.start.type != Scalar::i64 ||
+      &data.space_of(row.start.site) != &device.memory() || rows.count() == 0)
+    return std::nullopt;
+  const Run all{data.first(data.layout(), data.root()), 1, rows.count()};
+  const auto reader = reader_of(rows.data(), row);
+  if (reader.read(row.start, all[0]) != 0)
+    return std::nullopt;
+  LayoutNode leaf(Scalar::i64);
+  leaf.site = row.start.site;
+  Composer composer;
+  return RowBounds{composer.finish(composer.list_of(composer.adopt(rows.data(), leaf, all.first.item), all.count + 1)),
+                   reader.read(row.end, all[all.count - 1])};
+}
+
+/// Of the rows below the levels that the call has already.
+RowBounds measure_rows(Call &call, std::int64_t count) {
+  Array lengths = uninitialized(call.device(), Scalar::i64, {count});
+  call.run({{"lengths", lengths}}, [](const Inputs &in, const Value &out) {
+    in.for_each([&](const Walker &row, const Value &position) { at(out, position) = row.row_size(); });
+  });
+  return offsets_of(on(call.venue(), lengths));
 }
 
 Array even_offsets(const Device &device, std::int64_t rows, std::int64_t length) {
@@ -40,14 +75,14 @@ Outline::Outline(Shape outermost)
       count(std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, checked_product)) {}
 
 Outline::Outline(Call &call, int levels) : Outline(call.shape()) {
+  std::optional<Array> model = levels > 0 && shape.size() == 1 ? array_with_rows_of(call.items()) : std::nullopt;
   for (int level = 0; level < levels; ++level) {
-    Array lengths = uninitialized(call.device(), Scalar::i64, {count});
-    call.run({{"lengths", lengths}}, [](const Inputs &in, const Value &out) {
-      in.for_each([&](const Walker &row, const Value &position) { at(out, position) = row.row_size(); });
-    });
-    RowBounds measured = offsets_of(on(call.venue(), lengths));
-    call.add_level(offsets.emplace_back(measured.bounds));
-    count = measured.total;
+    const std::optional<RowBounds> shared =
+        model && model->count() == count ? shared_offsets(*model, call.device()) : std::nullopt;
+    const RowBounds rows = shared ? *shared : measure_rows(call, count);
+    call.add_level(offsets.emplace_back(rows.bounds));
+    count = rows.total;
+    model = shared && level + 1 < levels ? std::optional(model->flatten()) : std::nullopt;
   }
 }
 
@@ -71,9 +106,9 @@ Array flat_items(const Lazy &items, int levels) {
   const Device device = venue_of(items).device;
   Array flat = stored(items);
   if (flat.type().rank() > 1)
-    flat = joined(device, flat, [](const Array &grid) { return grid.reshape({grid.count()}); });
+    flat = (is_contiguous(flat) ? flat : to(device, flat)).reshape({flat.count()});
   for (int level = 0; level < levels; ++level)
-    flat = joined(device, flat, [](const Array &rows) { return rows.flatten(); });
+    flat = (can_be_flattened(flat) ? flat : to(device, flat)).flatten();
   return flat;
 }
 

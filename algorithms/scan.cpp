@@ -135,6 +135,35 @@ Scanned scan_list(Form form, const Function &combiner, const Argument &initial, 
   return result;
 }
 
+/// One loop goes through many rows and starts anew at each, so no branch depends on their lengths.
+void scan_short_rows(Call &call, Form form, const Lazy &initial, const Rows &rows, const Array &values) {
+  constexpr std::int64_t rows_per_piece = 1024;
+  call.run_scalar(
+      {{"initial", initial.argument()},
+       {"offsets", rows.offsets()},
+       {"heads", zeros(call.device(), Scalar::boolean, {rows.item_count() + 1})},
+       {"result", values}},
+      [&](const Inputs &in, const Value &given, const Value &offsets, const Value &heads, const Value &out) {
+        const Scanner scanner{in, form, out.type().element(), out};
+        parallel(offsets.size(), [&](const Value &row) { at(heads, at(offsets, row)) = true; });
+        for_each_piece(offsets.size() - 1, rows_per_piece, [&](const Value &, const Value &first, const Value &last) {
+          Var total = zero(scanner.type);
+          for_unrolled(at(offsets, first), at(offsets, last), [&](const Value &index) {
+            const Value item = scanner.item(index);
+            const Value is_head = at(heads, index);
+            if (form == Form::inclusive) {
+              total = if_(is_head, [&] { return item; }, [&] { return scanner.combine(total, item); });
+              at(out, index) = total;
+            } else {
+              const Value before = select(is_head, as_initial(scanner.type, given), total);
+              at(out, index) = before;
+              total = scanner.combine(before, item);
+            }
+          });
+        });
+      });
+}
+
 Array scan_along(Form form, const Function &combiner, const Lazy &initial, const Lazy &items, const Along &along) {
   const Nesting nesting(items.type());
   const int axis = nesting.only_axis(along, nesting.axes() - 1);
@@ -150,6 +179,11 @@ Array scan_along(Form form, const Function &combiner, const Lazy &initial, const
   Call call("scan", rows.items(), {&combiner});
   call.choose(form);
   Array values = uninitialized(call.device(), type, {rows.item_count()});
+  constexpr std::int64_t short_row = 16;
+  if (!call.device().is_gpu() && rows.item_count() < short_row * rows.count()) {
+    scan_short_rows(call, form, initial, rows, values);
+    return rows.with_items(values);
+  }
   call.run_scalar({{"initial", initial.argument()}, {"offsets", rows.offsets()}, {"result", values}},
                   [&](const Inputs &in, const Value &start, const Value &offsets, const Value &out) {
                     for_each_row(offsets, [&](const Value &, const Row &row) {

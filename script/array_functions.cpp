@@ -209,7 +209,6 @@ std::span<const Interpreter::LibraryFunction> Interpreter::array_functions() {
          const Array array = in.array_at(a[0]);
          return of_array(with_columns(array, in.evaluate(a[1])));
        }},
-      {"flatten", 1, 1, [](Interpreter &in, Arguments a) -> Maybe { return of_array(in.array_at(a[0]).flatten()); }},
       {"reshape", 2, 1 + max_rank,
        [](Interpreter &in, Arguments a) -> Maybe {
          const Array array = in.array_at(a[0]);

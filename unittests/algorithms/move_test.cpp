@@ -170,6 +170,44 @@ TEST_P(EveryDevice, UnflattenUndoesFlatten) {
   EXPECT_THAT(error_of([&] { unflatten(HERE(counting(3)), std::vector{3, 1, -1}); }).what(), HasSubstr("row 2"));
 }
 
+TEST_P(EveryDevice, RowsComeOutRightHoweverTheirOffsetsAreHeld) {
+  const Jagged<int> rows = drawn_rows(30, 6);
+  const Array whole = to(device(), rows);
+  for (const Array &array : {whole, whole.slice(0, 20), whole.slice(9, 30), whole.slice({.step = -1}),
+                             to(device(), rows, Layout::soa().with_32_bit_offsets()), to(cpu(), rows)}) {
+    const Jagged<int> backwards = each_of(rows_of<int>(array), reversed<int>);
+    EXPECT_EQ(rows_of<int>(reverse(HERE(array), per_row)), backwards);
+    EXPECT_EQ(rows_of<int>(reverse(HERE(array) * 2 - array, per_row)), backwards);
+  }
+  const std::vector<Jagged<int>> deep{{}, {{1, 2}, {}}, {{3}}};
+  const Array one_row = to(device(), Jagged<int>{{10}});
+  EXPECT_EQ((to(device(), Jagged<int>{{}, {10, 20}, {30}}) + to(device(), deep)).as<std::vector<Jagged<int>>>(),
+            (std::vector<Jagged<int>>{{}, {{11, 12}, {}}, {{33}}}));
+  EXPECT_EQ(rows_of<int>(one_row + std::vector{1, 2}), (Jagged<int>{{11}, {12}}));
+  EXPECT_THAT(error_of([&] { rows_of<int>(one_row + to(device(), Jagged<int>{{1, 2}})); }).what(),
+              HasSubstr("different lengths"));
+}
+
+TEST_P(EveryDevice, AResultKeepsItsRowsWhenItsSourceChanges) {
+  Array grown = to(device(), Jagged<int>{{1}});
+  grown.append(Jagged<int>{{2, 3}, {4}});
+  const Array from_array = grown * 2;
+  grown.resize(1);
+  grown.append(Jagged<int>{{}, {5, 6, 7}});
+
+  Jagged<int> host{{1}, {2, 3}, {4}};
+  Mirror mirror(device(), host);
+  const Array from_mirror = mirror.array() * 2;
+  host = {{1, 2, 3}, {}, {4}};
+  mirror.put();
+
+  std::vector<std::int64_t> offsets{0, 1, 3, 4};
+  const Array from_borrowed = HERE(lists(view(offsets), to(cpu(), std::vector{1, 2, 3, 4}))) * 2;
+  offsets[1] = 2;
+  for (const Array &result : {from_array, from_mirror, from_borrowed})
+    EXPECT_EQ(rows_of<int>(result), (Jagged<int>{{2}, {4, 6}, {8}}));
+}
+
 TEST_P(EveryDevice, PairsAgreeWithNestedLoops) {
   using Pairs = std::vector<std::pair<int, int>>;
   const auto pairs_in = [](const std::vector<int> &row) {
@@ -185,6 +223,8 @@ TEST_P(EveryDevice, PairsAgreeWithNestedLoops) {
     EXPECT_EQ(pairs(HERE(drawn(size))).as<Pairs>(), pairs_in(drawn(size)));
   EXPECT_EQ(cross(HERE(Jagged<int>{{}, {1, 2}, {3}}), Jagged<int>{{9}, {7, 8}, {}}).as<std::vector<Pairs>>(),
             (std::vector<Pairs>{{}, {{1, 7}, {1, 8}, {2, 7}, {2, 8}}, {}}));
+  EXPECT_EQ(to_json(cross(HERE(std::vector<std::string>{"a", "b"}), Jagged<int>{{1, 2}}, along(0))),
+            R"([["a",[1,2]],["b",[1,2]]])");
 }
 
 } // namespace

@@ -77,6 +77,37 @@ TEST_P(EveryDevice, ReductionsGoAlongAnyAxes) {
   EXPECT_THAT(error_of([&] { sum(cube, along(3)); }).what(), HasSubstr("has no axis 3"));
 }
 
+TEST_P(EveryDevice, TallColumnsAreReducedInOrder) {
+  constexpr int columns = 19;
+  const Affine start{3, 5};
+  for (const int height : {32, 33, 1100}) {
+    const std::vector<Affine> maps = affine_maps(drawn(height * columns));
+    std::vector<Affine> expected(columns, start);
+    std::vector<std::int64_t> even(columns);
+    for (int i = 0; i < height * columns; ++i) {
+      expected[i % columns] = then(expected[i % columns], maps[i]);
+      even[i % columns] += maps[i].shift % 2 == 0 ? 1 : 0;
+    }
+    const Array grid = to(device(), maps).reshape({height, columns});
+    EXPECT_EQ(list<Affine>(reduce(traced_then, start, HERE(grid), along(0))), expected) << height;
+    EXPECT_EQ(list<std::int64_t>(count(HERE(grid.field("shift")) % 2 == 0, along(0))), even) << height;
+  }
+}
+
+TEST_P(EveryDevice, HalvesAreSummedInSinglePrecision) {
+  const Array ones = cast<f16>(HERE(std::vector<float>(6000, 1)));
+  EXPECT_EQ(sum(HERE(ones)).as<float>(), 6000);
+  EXPECT_THAT(list<float>(cast<float>(sum(HERE(ones.reshape({3000, 2})), along(0)))), ElementsAre(3000, 3000));
+}
+
+TEST(Algorithms, AnyAndAllFindOneItemWhereverItIs) {
+  const Array values = to(cpu(), counting(120'000));
+  for (const int place : {0, 16'383, 16'384, 49'151, 49'152, 119'999, 120'000}) {
+    EXPECT_EQ(any(values == place), place < 120'000) << place;
+    EXPECT_EQ(all(values != place), place == 120'000) << place;
+  }
+}
+
 TEST_P(EveryDevice, ExtremesPropagateNaNAndNeedAnItem) {
   std::vector<float> values = drawn<float>(5000);
   values[2500] = values[4500] = NAN;
@@ -101,11 +132,19 @@ TEST_P(EveryDevice, ScansAgreeWithTheStandardLibrary) {
 }
 
 TEST_P(EveryDevice, ScansGoRowByRowAndAlongAxes) {
-  const Jagged<Affine> rows = each_of(drawn_rows(200, 21), affine_maps);
-  EXPECT_EQ(rows_of<Affine>(scan(traced_then, HERE(rows))), each_of(rows, [](std::vector<Affine> row) {
-              std::partial_sum(row.begin(), row.end(), row.begin(), then);
-              return row;
-            }));
+  const Affine start{3, 5};
+  for (const auto &[count, longest] : {std::pair(2100, 5), std::pair(40, 100)}) {
+    const Jagged<Affine> rows = each_of(drawn_rows(count, longest), affine_maps);
+    EXPECT_EQ(rows_of<Affine>(scan(traced_then, HERE(rows))), each_of(rows, [](std::vector<Affine> row) {
+                std::partial_sum(row.begin(), row.end(), row.begin(), then);
+                return row;
+              }));
+    EXPECT_EQ(rows_of<Affine>(exclusive_scan(traced_then, start, HERE(rows))),
+              each_of(rows, [&](std::vector<Affine> row) {
+                std::exclusive_scan(row.begin(), row.end(), row.begin(), start, then);
+                return row;
+              }));
+  }
   EXPECT_EQ(rows_of<int>(exclusive_scan(Combine::plus, 10, HERE(Jagged<int>{{}, {1, 2, 3}, {4}, {}}) * 2)),
             (Jagged<int>{{}, {10, 12, 16}, {10}, {}}));
   const Lazy grid = HERE(to(device(), counting(6)).reshape({2, 3}));
