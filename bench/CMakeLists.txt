@@ -13,4 +13,5 @@ include(algorithms/standard.cmake)
 add_test(NAME bench-results COMMAND ravel-bench --quick)
 set_tests_properties(bench-results PROPERTIES ENVIRONMENT_MODIFICATION RAVEL_BENCH_PYTHON=unset:)
 
+include(gpu/peers.cmake)
 add_subdirectory(files)

@@ -142,7 +142,7 @@ void Bench::measure(const Case &work) {
   for (const Contender &contender : work.contenders) {
     const Status status = check(contender);
     all_right_ &= status != Status::wrong;
-    if (status == Status::right && !settings.quick)
+    if (status == Status::right && times_)
       to_time.push_back(&contender);
     else
       untimed.push_back({&contender, status});

@@ -76,12 +76,16 @@ public:
   bool wants(std::string_view name) const;
   /// Checks the contenders, times them in turns, and reports.
   void measure(const Case &work);
+  /// From now on, as with `Settings::quick`.
+  void check_only() { times_ = false; }
+  bool times() const { return times_; }
   bool all_right() const { return all_right_; }
 
   const Settings settings;
 
 private:
   std::string group_;
+  bool times_ = !settings.quick;
   bool all_right_ = true;
 };
 

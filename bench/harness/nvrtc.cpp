@@ -5,32 +5,61 @@
 #include <stdexcept>
 
 namespace bench {
+namespace {
+
+void *open_library(const std::string &name) {
+  for (const std::string &file : {name, name + ".13", name + ".12", "/usr/local/cuda/lib64/" + name})
+    if (void *library = dlopen(file.c_str(), RTLD_NOW))
+      return library;
+  return nullptr;
+}
+
+template <class... Arguments> void call(void *library, const std::string &function, Arguments... arguments) {
+  const auto entry = reinterpret_cast<int (*)(Arguments...)>(dlsym(library, function.c_str()));
+  if (!entry || entry(arguments...) != 0)
+    throw std::runtime_error(function + " failed");
+}
+
+/// Both libraries hand out their results through a function and its twin that gives the size.
+std::string fetch(void *library, const std::string &function, void *handle) {
+  std::size_t size = 0;
+  call(library, function + "Size", handle, &size);
+  std::string bytes(size, '\0');
+  call(library, function, handle, bytes.data());
+  return bytes;
+}
+
+} // namespace
 
 std::optional<Nvrtc> Nvrtc::open() {
-  for (const char *file : {"libnvrtc.so", "libnvrtc.so.13", "libnvrtc.so.12", "/usr/local/cuda/lib64/libnvrtc.so"})
-    if (void *library = dlopen(file, RTLD_NOW))
-      return Nvrtc(library);
-  return std::nullopt;
+  void *compiler = open_library("libnvrtc.so");
+  void *linker = open_library("libnvJitLink.so");
+  return compiler && linker ? std::optional(Nvrtc(compiler, linker)) : std::nullopt;
 }
 
-template <class... Arguments> void Nvrtc::call(const char *function, Arguments... arguments) const {
-  const auto entry = reinterpret_cast<int (*)(Arguments...)>(dlsym(library_, function));
-  if (!entry || entry(arguments...) != 0)
-    throw std::runtime_error(std::string(function) + " failed");
-}
+std::string Nvrtc::to_ptx(const char *source) const { return compile(source, "-arch=compute_90", "PTX"); }
+std::string Nvrtc::to_cubin(const char *source) const { return compile(source, "-arch=sm_90", "CUBIN"); }
 
-std::string Nvrtc::to_ptx(const char *source) const {
+std::string Nvrtc::compile(const char *source, const char *architecture, const std::string &form) const {
   void *program = nullptr;
   const char *const *no_headers = nullptr;
-  call("nvrtcCreateProgram", &program, source, "kernel.cu", 0, no_headers, no_headers);
-  const std::array options{"--gpu-architecture=compute_90"};
-  call("nvrtcCompileProgram", program, static_cast<int>(options.size()), options.data());
-  std::size_t size = 0;
-  call("nvrtcGetPTXSize", program, &size);
-  std::string ptx(size, '\0');
-  call("nvrtcGetPTX", program, ptx.data());
-  call("nvrtcDestroyProgram", &program);
-  return ptx;
+  call(compiler_, "nvrtcCreateProgram", &program, source, "kernel.cu", 0, no_headers, no_headers);
+  call(compiler_, "nvrtcCompileProgram", program, 1, &architecture);
+  std::string code = fetch(compiler_, "nvrtcGet" + form, program);
+  call(compiler_, "nvrtcDestroyProgram", &program);
+  return code;
+}
+
+std::string Nvrtc::assemble(const std::string &ptx) const {
+  constexpr int ptx_input = 2;
+  const std::array options{"-arch=sm_90", "-no-cache"};
+  void *link = nullptr;
+  call(linker_, "nvJitLinkCreate", &link, static_cast<unsigned>(options.size()), options.data());
+  call(linker_, "nvJitLinkAddData", link, ptx_input, ptx.c_str(), ptx.size() + 1, "kernel.ptx");
+  call(linker_, "nvJitLinkComplete", link);
+  std::string cubin = fetch(linker_, "nvJitLinkGetLinkedCubin", link);
+  call(linker_, "nvJitLinkDestroy", &link);
+  return cubin;
 }
 
 } // namespace bench

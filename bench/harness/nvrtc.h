@@ -10,14 +10,20 @@ class Nvrtc {
 public:
   static std::optional<Nvrtc> open();
 
-  /// For sm_90. It throws if the source does not compile.
+  // All are for sm_90, and throw if the code does not compile.
   std::string to_ptx(const char *source) const;
 
-private:
-  explicit Nvrtc(void *library) : library_(library) {}
-  template <class... Arguments> void call(const char *function, Arguments... arguments) const;
+  std::string to_cubin(const char *source) const;
+  /// Does to PTX what a driver would, with nvJitLink.
+  std::string assemble(const std::string &ptx) const;
 
-  void *library_;
+private:
+  Nvrtc(void *compiler, void *linker) : compiler_(compiler), linker_(linker) {}
+  /// `form` is "PTX" or "CUBIN".
+  std::string compile(const char *source, const char *architecture, const std::string &form) const;
+
+  void *compiler_;
+  void *linker_;
 };
 
 } // namespace bench

@@ -28,6 +28,8 @@ Workload push_aos(std::int64_t count) {
     w.limit = [&](const Loops &loops, int threads) {
       loops.stream(particles.data(), particles.data(), bytes_of(particles), threads);
     };
+  w.cuda = {{"push_aos", {count}, {particles, count, dt}}};
+  w.traffic = 2 * bytes_of(particles);
   w.python = "push_aos";
   w.python_arguments = {{"particles", particles}, {"dt", dt}};
   w.reset = [&] {
@@ -61,6 +63,8 @@ Workload push_soa(std::int64_t count) {
       for (const auto axis : {&Vec3Columns::x, &Vec3Columns::y, &Vec3Columns::z})
         loops.stream((p.pos.*axis).data(), (p.vel.*axis).data(), bytes_of(p.pos.*axis), threads);
     };
+  w.cuda = {{"push_soa", {count}, {p.pos.x, p.pos.y, p.pos.z, p.vel.x, p.vel.y, p.vel.z, count, dt}}};
+  w.traffic = 9 * bytes_of(p.pos.x);
   w.python = "push_soa";
   w.python_arguments = {{"x", p.pos.x},  {"y", p.pos.y},  {"z", p.pos.z}, {"vx", p.vel.x},
                         {"vy", p.vel.y}, {"vz", p.vel.z}, {"dt", dt}};
@@ -78,6 +82,7 @@ Workload nbody(std::int64_t count) {
   w.items = count * count;
   w.kernel = nbody_kernel;
   w.arguments = {w.hold(ravel::columns(b))};
+  w.cuda = {{"nbody", {count}, {b.pos.x, b.pos.y, b.pos.z, b.mass, b.acc.x, b.acc.y, b.acc.z, count}}};
   w.python = "nbody";
   w.python_arguments = {{"x", b.pos.x}, {"y", b.pos.y}, {"z", b.pos.z}, {"mass", b.mass}};
   w.writes<float>({&b.acc.x, &b.acc.y, &b.acc.z});
@@ -91,6 +96,7 @@ Workload mandelbrot(std::int64_t side) {
   w.items = side * side;
   w.kernel = mandelbrot_kernel;
   w.arguments = {w.hold(ravel::View<std::int32_t, 2>(image.counts.data(), {side, side}))};
+  w.cuda = {{"mandelbrot", {{side, side}, {32, 8}}, {image.counts, side}}};
   w.python = "mandelbrot";
   w.python_arguments = {{"side", image.side}};
   w.writes<std::int32_t>({&image.counts}, -1);
@@ -108,6 +114,7 @@ Workload blackscholes(std::int64_t count) {
   w.items = count;
   w.kernel = blackscholes_kernel;
   w.arguments = {w.hold(ravel::columns(c))};
+  w.cuda = {{"blackscholes", {count}, {c.spot, c.strike, c.years, c.call, c.put, count}}};
   w.python = "blackscholes";
   w.python_arguments = {{"spot", c.spot}, {"strike", c.strike}, {"years", c.years}};
   w.writes<float>({&c.call, &c.put});
@@ -123,6 +130,13 @@ Workload bounds(std::int64_t count) {
   w.kernel = bounds_kernel;
   w.arguments = {w.hold(ravel::columns(b.points))};
   w.keep_result = [&](const ravel::Result &result) { b.box = result.as<Box>(); };
+  constexpr std::int64_t most_blocks = 512;
+  const std::int64_t blocks = std::min((count + 1023) / 1024, most_blocks);
+  auto &partials = w.hold(std::vector<Box>(blocks));
+  w.cuda = {{"bounds",
+             {{"bounds", {256 * blocks}, {b.points.x, b.points.y, b.points.z, partials, count}},
+              {"join", {256}, {partials, CudaParameter::result(b.box), blocks}}}}};
+  w.traffic = 3 * bytes_of(b.points.x);
   w.python = "bounds";
   w.python_arguments = {{"x", b.points.x}, {"y", b.points.y}, {"z", b.points.z}};
   w.reset = [&] { b.box = {}; };
@@ -146,6 +160,7 @@ Workload smallmat(std::int64_t count) {
   w.items = count;
   w.kernel = smallmat_kernel;
   w.arguments = {shaped(m.a), shaped(m.b), shaped(m.c), m.d};
+  w.cuda = {{"smallmat", {count}, {m.a, m.b, m.c, count}}};
   w.python = "smallmat";
   w.python_arguments = {{"a", shaped(m.a)}, {"b", shaped(m.b)}};
   w.writes<float>({&m.c});
@@ -172,6 +187,10 @@ Workload matmul_rows(std::int64_t side) {
   w.items = side * side * side;
   w.kernel = matmul_kernel;
   w.arguments = {m.a, m.b, m.c};
+  Offsets &starts = w.hold(Offsets());
+  for (std::int64_t row = 0; row <= side; ++row)
+    starts.push_back(row * side);
+  w.cuda = {{"matmul_rows", {{side, side}, {32, 8}}, {starts, m.a, starts, m.b, starts, m.c, side}}};
   w.python = "matmul";
   w.python_arguments = {{"a", dense(m.a)}, {"b", dense(m.b)}};
   w.python_note = "dense matrices in place of nested vectors";
@@ -193,6 +212,8 @@ Workload stencil(std::int64_t side) {
     loops.copy(grids.out.data(), grids.in.data(), bytes_of(grids.in), threads);
   };
   w.limit_name = "memcpy";
+  w.cuda = {{"stencil", {{side, side, side}, {32, 8, 1}}, {grids.in, grids.out, full}}};
+  w.traffic = 2 * bytes_of(grids.in);
   w.python = "stencil";
   w.python_arguments = {{"grid", shaped(grids.in)}};
   w.writes<float>({&grids.out}, 0);
@@ -234,6 +255,9 @@ Workload nested_copy(std::int64_t count, NestedCopy::Layout from, NestedCopy::La
     loops.copy(copy.dest.data(), copy.source.data(), bytes_of(copy.source), threads);
   };
   w.limit_name = "memcpy";
+  const std::string entry = "copy_" + std::to_string(static_cast<int>(from)) + std::to_string(static_cast<int>(to));
+  w.cuda = {{"nested_copy", {{entry, {count}, {copy.source, copy.dest, count}}}}};
+  w.traffic = 2 * bytes_of(copy.source);
   w.python = "nested_copy";
   w.python_arguments = {{"source", copy.source}, {"source_layout", copy.from}, {"dest_layout", copy.to}};
   w.writes<double>({&copy.dest});

@@ -72,11 +72,19 @@ ravel::Array nested(const RegionOffsets &map) {
   return rows_of(map.regions, rows_of(map.polygons, rows_of(map.rings, ravel::columns(map.points))));
 }
 
+std::vector<CudaPeer> by_thread_and_by_warp(const std::string &file, std::int64_t rows,
+                                            const std::vector<CudaParameter> &parameters) {
+  return {{file, {rows}, parameters}, {file + "_by_warp", {32 * rows}, parameters}};
+}
+
 void describe_polygons(Workload &w, const ravel::Argument &regions, const RegionOffsets &map,
                        std::vector<Measures> &measures) {
   w.items = measures.size();
   w.kernel = polygons_kernel;
   w.arguments = {regions, measures};
+  w.cuda = by_thread_and_by_warp(
+      "polygons", std::ssize(measures),
+      {map.regions, map.polygons, map.rings, map.points.x, map.points.y, measures, std::ssize(measures)});
   w.python = "polygons";
   w.python_arguments = {{"regions", map.regions},
                         {"polygons", map.polygons},
@@ -104,6 +112,7 @@ Workload rowsum(std::int64_t count) {
   w.items = count;
   w.kernel = rowsum_kernel;
   w.arguments = {w.hold(owned(rows_of(rows.offsets, ravel::view(rows.values)))), rows.sums};
+  w.cuda = {{"rowsum", {count}, {rows.offsets, rows.values, rows.sums, count}}};
   w.python = "rowsum";
   w.python_arguments = {{"offsets", rows.offsets}, {"values", rows.values}};
   w.writes<float>({&rows.sums});
@@ -125,6 +134,10 @@ Workload dimuon(std::int64_t count) {
   w.kernel = dimuon_kernel;
   w.arguments = {w.hold(owned(rows_of(events.offsets, ravel::columns(muons))))};
   w.keep_result = [&](const ravel::Result &result) { events.pairs = result.as<std::int64_t>(); };
+  w.cuda = {
+      {"dimuon",
+       {count},
+       {events.offsets, muons.pt, muons.eta, muons.phi, muons.charge, CudaParameter::result(events.pairs), count}}};
   w.python = "dimuon";
   w.python_arguments = {
       {"offsets", events.offsets}, {"pt", muons.pt}, {"eta", muons.eta}, {"phi", muons.phi}, {"charge", muons.charge}};
@@ -150,6 +163,7 @@ Workload spmv(std::int64_t count) {
   w.items = count;
   w.kernel = spmv_kernel;
   w.arguments = {w.hold(owned(rows_of(p.offsets, ravel::columns(p.entries)))), p.x, p.y};
+  w.cuda = by_thread_and_by_warp("spmv", count, {p.offsets, p.entries.col, p.entries.value, p.x, p.y, count});
   w.python = "spmv";
   w.python_arguments = {{"offsets", p.offsets}, {"col", p.entries.col}, {"value", p.entries.value}, {"x", p.x}};
   w.has_jagged_records = true;

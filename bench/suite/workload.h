@@ -1,6 +1,7 @@
 #pragma once
 
 #include "bench/harness/python.h"
+#include "bench/suite/cuda_peer.h"
 #include "bench/suite/loops.h"
 
 #include <ravel/kernel.h>
@@ -32,6 +33,11 @@ struct Workload {
   /// Set if the Python peers get another layout.
   std::string python_note;
   bool has_jagged_records = false;
+
+  /// The first has a thread for each item or row, and is the one that counts are compared with.
+  std::vector<CudaPeer> cuda;
+  /// If a GPU's memory is the limit: the bytes read and written.
+  std::int64_t traffic = 0;
 
   std::function<void()> reset;
   std::function<std::vector<double>()> outputs;

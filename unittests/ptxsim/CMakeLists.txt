@@ -23,6 +23,7 @@ add_library(ptxsim SHARED
   machine/global_memory.cpp
   machine/launch.cpp
   machine/race_detector.cpp
+  machine/sector_counter.cpp
   ptx/kernel_builder.cpp
   ptx/lexer.cpp
   ptx/parser.cpp

@@ -29,6 +29,8 @@ long long read_counter(const Driver &driver, std::string_view name) {
   const std::pair<std::string_view, long long> values[] = {
       {"launches", counters.launches},
       {"instructions", counters.instructions},
+      {"longest_threads", counters.longest_threads},
+      {"sectors", counters.sectors},
       {"module_loads", counters.module_loads},
       {"links", counters.links},
       {"allocations", counters.allocations},

@@ -73,7 +73,7 @@ struct Tally {
 
 struct Counters {
   long long launches = 0, module_loads = 0, links = 0, instructions = 0, allocations = 0, synchronizations = 0,
-            faults = 0, calls = 0, pool_trims = 0;
+            faults = 0, calls = 0, pool_trims = 0, longest_threads = 0, sectors = 0;
   Tally host_to_device, device_to_host, device_to_device, peer_to_peer, host_to_host, memsets;
 };
 

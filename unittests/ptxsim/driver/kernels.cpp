@@ -146,11 +146,15 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
                   shared_bytes,
                   copy_parameters(kernel, parameters, extra),
                   static_cast<std::uint64_t>(driver.options.seed),
-                  static_cast<std::uint64_t>(driver.options.instruction_limit)};
+                  static_cast<std::uint64_t>(driver.options.instruction_limit),
+                  driver.options.count_sectors != 0};
     ++driver.counters.launches;
     driver.queue.enqueue(stream, {"kernel " + kernel.name,
                                   [&driver, launch = std::move(launch), owner = module.program](MemoryView &view) {
-                                    driver.counters.instructions += run_launch(launch, view);
+                                    const LaunchCounts counts = run_launch(launch, view);
+                                    driver.counters.instructions += counts.instructions;
+                                    driver.counters.longest_threads += counts.longest_thread;
+                                    driver.counters.sectors += counts.sectors;
                                   }});
   });
 }

@@ -21,6 +21,7 @@ constexpr std::pair<std::string_view, long long Options::*> fields[] = {
     {"instruction_limit", &Options::instruction_limit},
     {"shut_down", &Options::shut_down},
     {"capturing", &Options::capturing},
+    {"count_sectors", &Options::count_sectors},
 };
 
 } // namespace

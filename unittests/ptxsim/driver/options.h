@@ -19,6 +19,7 @@ struct Options {
   long long instruction_limit = 10'000'000'000;
   long long shut_down = 0;
   long long capturing = 0;
+  long long count_sectors = 0;
 
   /// The defaults above, except where a variable such as PTXSIM_DRIVER_VERSION is set.
   static Options from_environment();

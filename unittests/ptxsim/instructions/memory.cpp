@@ -79,7 +79,10 @@ Place locate(Thread &thread, const Instruction &instruction, std::size_t size, A
     block.races.record(address, size, access, thread.index, instruction);
     return place;
   }
-  default: return {block.global.kernel_bytes_at(address, size, access, instruction.non_coherent, instruction.line)};
+  default:
+    if (block.sectors)
+      block.sectors->record(thread.index, &instruction, address);
+    return {block.global.kernel_bytes_at(address, size, access, instruction.non_coherent, instruction.line)};
   }
 }
 

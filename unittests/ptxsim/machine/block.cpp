@@ -28,6 +28,8 @@ Block::Block(const Launch &launch, MemoryView &memory, Random &random)
       random_(random), threads_(launch.block.volume()), warps_((threads_.size() + warp_size - 1) / warp_size) {
   for (unsigned index = 0; index < threads_.size(); ++index)
     threads_[index] = {.block = this, .position = launch.block.position_of(index), .index = index};
+  if (launch.counts_sectors)
+    sectors.emplace(threads_.size());
 }
 
 void Block::run(Dim3 position) {
@@ -37,6 +39,8 @@ void Block::run(Dim3 position) {
     run_turn(take_ready_thread());
   if (live_ != 0)
     report_deadlock();
+  if (sectors)
+    counts_.sectors += sectors->finish_block();
 }
 
 void Block::reset() {
@@ -71,6 +75,7 @@ void Block::start(Thread &thread) {
   thread.frame->local.reset(launch.kernel.local_bytes);
   thread.registers = thread.frame->registers.data();
   thread.next = launch.kernel.code.data();
+  thread.executed = 0;
 
   const Position position{thread.position, launch.block, position_, launch.grid, thread.lane()};
   Register *slot = &thread.registers[first_special_slot];
@@ -83,14 +88,16 @@ void Block::run_turn(Thread &thread) {
   const Instruction *next = thread.next;
   unsigned steps = 0;
   try {
-    if (executed_ > launch.instruction_limit)
+    if (counts_.instructions > launch.instruction_limit)
       fail(CUDA_ERROR_LAUNCH_TIMEOUT, "still running after {} instructions", launch.instruction_limit);
     for (; next && steps < length; ++steps)
       next = next->guard == discard_slot || guard_holds(thread, *next) ? next->run(thread, *next) : next + 1;
   } catch (const Error &error) {
     report(thread, next ? *next : *thread.next, error);
   }
-  executed_ += steps;
+  counts_.instructions += steps;
+  thread.executed += steps;
+  counts_.longest_thread = std::max(counts_.longest_thread, thread.executed);
   if (next) {
     thread.next = next;
     ready_.push_back(&thread);
@@ -98,6 +105,8 @@ void Block::run_turn(Thread &thread) {
 }
 
 void Block::resume(Thread &thread) {
+  if (sectors)
+    sectors->meet(thread.index);
   thread.next = thread.next->inner(thread, *thread.next);
   ready_.push_back(&thread);
   std::swap(ready_.back(), ready_[random_.below(ready_.size())]);

@@ -4,6 +4,7 @@
 #include "machine/race_detector.h"
 #include "machine/random.h"
 #include "machine/scratch.h"
+#include "machine/sector_counter.h"
 
 #include <deque>
 
@@ -26,6 +27,8 @@ struct Thread {
   unsigned index = 0;
   std::uint32_t awaited = 0; ///< The lane mask or the barrier number that it waits with.
 
+  std::uint64_t executed = 0;
+
   unsigned lane() const { return index % warp_size; }
   Register &operand(const Instruction &instruction, std::size_t i) const { return registers[instruction.operands[i]]; }
 };
@@ -42,7 +45,7 @@ public:
   Block(const Launch &launch, MemoryView &memory, Random &random);
 
   void run(Dim3 position);
-  std::uint64_t instructions_executed() const { return executed_; }
+  const LaunchCounts &counts() const { return counts_; }
 
   // A handler that calls one of these three returns null. When a wait ends, the instruction's `inner` handler runs.
   void exit(Thread &thread);
@@ -57,6 +60,7 @@ public:
   MemoryView &global;
   Scratch shared;
   RaceDetector races;
+  std::optional<SectorCounter> sectors;
 
 private:
   void reset();
@@ -77,7 +81,7 @@ private:
   std::deque<Frame> frames_;
   std::vector<Frame *> spare_frames_;
   unsigned live_ = 0, votes_ = 0;
-  std::uint64_t executed_ = 0;
+  LaunchCounts counts_;
 };
 
 } // namespace ptxsim

@@ -6,7 +6,7 @@
 
 namespace ptxsim {
 
-std::uint64_t run_launch(const Launch &launch, MemoryView &memory) {
+LaunchCounts run_launch(const Launch &launch, MemoryView &memory) {
   memory.watch_non_coherent = launch.kernel.has_non_coherent_loads;
   Random random(launch.seed);
   Block block(launch, memory, random);
@@ -19,7 +19,7 @@ std::uint64_t run_launch(const Launch &launch, MemoryView &memory) {
   std::uint64_t index = random.below(~0U) % count;
   for (std::uint64_t done = 0; done < count; ++done, index = (index + stride) % count)
     block.run(launch.grid.position_of(index));
-  return block.instructions_executed();
+  return block.counts();
 }
 
 } // namespace ptxsim

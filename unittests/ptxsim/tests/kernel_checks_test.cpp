@@ -17,6 +17,31 @@ TEST_F(KernelChecks, VectorsAlignToTheirWholeWidth) {
   EXPECT_TRUE(faults(run("ld.global.v4.b32 {%r0, %r1, %r2, %r3}, [%data+8];"), 716, "misaligned"));
 }
 
+TEST_F(KernelChecks, AWarpRequestsEachSectorOnceForAnInstruction) {
+  ptxsim_set_option("count_sectors", 1);
+  words.resize(1024);
+  const auto sectors_with_stride = [&](const std::string &bytes) {
+    const long long before = ptxsim_counter("sectors");
+    EXPECT_OK(run("mad.wide.u32 %rd0, %thread, " + bytes + ", %data; ld.global.b32 %r0, [%rd0];", {1, 64}));
+    return ptxsim_counter("sectors") - before;
+  };
+  EXPECT_EQ(sectors_with_stride("0"), 2);
+  EXPECT_EQ(sectors_with_stride("4"), 8);
+  EXPECT_EQ(sectors_with_stride("32"), 64);
+}
+
+TEST_F(KernelChecks, TheLongestThreadIsCounted) {
+  const auto longest_with = [&](const std::string &steps) {
+    const long long before = ptxsim_counter("longest_threads");
+    EXPECT_OK(run("mul.lo.u32 %r0, %thread, " + steps +
+                      "; again: sub.s32 %r0, %r0, 1; setp.gt.s32 %p0, %r0, 0;"
+                      "@%p0 bra again;",
+                  {3, 11}));
+    return ptxsim_counter("longest_threads") - before;
+  };
+  EXPECT_EQ(longest_with("100") - longest_with("50"), 3 * 10 * 50);
+}
+
 TEST_F(KernelChecks, EveryStateSpaceIsBounded) {
   EXPECT_TRUE(faults(run("ld.global.b8 %h0, [%data+256];"), 700, "offset 256 of an allocation of 256 bytes"));
   EXPECT_TRUE(faults(run("ld.global.b8 %h0, [%data+-1];"), 700, "offset -1 of an allocation"));
