@@ -18,12 +18,15 @@ namespace {
 /// All are dropped beyond this, so that a session that keeps making new functions cannot fill memory.
 constexpr std::size_t most_kernels = 2048;
 
-/// A cached kernel keeps no function of its caller's. It traces whatever the launch on this thread has put here.
-thread_local const FunctionRef<std::optional<Value>(Values)> *current_body = nullptr;
+/// A cached kernel keeps no function of its caller's. It uses those of the launch on this thread.
+struct Caller {
+  FunctionRef<std::optional<Value>(Values)> body;
+  const Options &options;
+};
+thread_local const Caller *current_caller = nullptr;
 
-template <class Body, class Action> auto with_body(const Body &body, const Action &action) {
-  const FunctionRef<std::optional<Value>(Values)> reference = body;
-  const OnExit restore([outer = std::exchange(current_body, &reference)] { current_body = outer; });
+template <class Action> auto on_behalf_of(const Caller &caller, const Action &action) {
+  const OnExit restore([outer = std::exchange(current_caller, &caller)] { current_caller = outer; });
   return action();
 }
 
@@ -160,7 +163,8 @@ Call::Call(const char *name, const Lazy &items, const CallParts &parts)
   // The first word is for the step.
   key_ = {0, address_of(options.interrupt),
           static_cast<int>(options.floats) << 8 | static_cast<int>(options.vectorize) << 4 |
-              options.bounds_checks << 3 | options.bake_constants << 2 | device().is_gpu()};
+              options.bounds_checks << 3 | options.bake_constants << 2 | options.disk_cache << 1 | device().is_gpu(),
+          options.print ? 1 : 0};
   add(items);
   if (choose(parts.second != nullptr))
     add(*parts.second);
@@ -294,8 +298,9 @@ std::shared_ptr<Call::Cached> Call::find(const void *tag, std::span<const Own> o
     parameters.emplace_back(each.name);
   Options options = venue_.options;
   options.vectorize = scalar ? Vectorize::never : options.vectorize;
-  options.print = {}; // the kernel outlives this caller
-  const KernelBody body{[](Values values) { return (*current_body)(values); }, captures_, {}};
+  if (options.print)
+    options.print = [](const std::string &line) { current_caller->options.print(line); };
+  const KernelBody body{[](Values values) { return current_caller->body(values); }, captures_, {}};
   if (kernels->size() == most_kernels)
     kernels->clear();
   return (*kernels)[key_] = std::make_shared<Cached>(Kernel(name_, std::move(parameters), body, options));
@@ -306,8 +311,8 @@ Result Call::launch(const void *tag, std::span<const Own> own, bool scalar, Step
   const OnExit drop_own([&] { arguments_.erase(arguments_.begin() + std::ssize(roles_), arguments_.end()); });
   for (const Own &each : own)
     arguments_.push_back(each.argument);
-  return with_body([&](Values values) { return trace(values, step); },
-                   [&] { return cached->kernel.launch(device(), arguments_); });
+  return on_behalf_of({[&](Values values) { return trace(values, step); }, venue_.options},
+                      [&] { return cached->kernel.launch(device(), arguments_); });
 }
 
 Type Call::find_type(const void *tag, FunctionRef<Type(const Inputs &)> body) {
@@ -320,8 +325,8 @@ Type Call::find_type(const void *tag, FunctionRef<Type(const Inputs &)> body) {
     return std::nullopt;
   };
   // A copy that has nothing cached, so that the body runs.
-  with_body([&](Values values) { return trace(values, step); },
-            [&] { cached->kernel.with(venue_.options).check(device().target(), arguments_); });
+  on_behalf_of({[&](Values values) { return trace(values, step); }, venue_.options},
+               [&] { cached->kernel.with(venue_.options).check(device().target(), arguments_); });
   if (!captures_)
     std::call_once(cached->once, [&] {
       cached->type = type;

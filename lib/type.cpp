@@ -1,4 +1,5 @@
 #include "lib/diagnostics.h"
+#include "lib/memo.h"
 #include "lib/scalar.h"
 #include "lib/type_node.h"
 
@@ -132,7 +133,11 @@ Type Type::fixed_array(Type element, std::int64_t length) {
   return Type({.kind = Kind::fixed_array, .element = element, .length = length, .rank = 1});
 }
 
-Type Type::list(Type element) { return Type({.kind = Kind::list, .element = element, .rank = 1}); }
+Type Type::list(Type element) {
+  // Each new array and view asks for one, and interning it would be much of their cost.
+  static auto *const lists = new Memo<const TypeNode *, Type>;
+  return lists->get(&element.node(), [&] { return Type({.kind = Kind::list, .element = element, .rank = 1}); });
+}
 
 Type Type::nd_array(Type element, int rank) {
   if (rank < 1 || rank > max_rank)

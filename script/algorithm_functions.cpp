@@ -24,8 +24,9 @@ Datum as_result(const Result &result) {
 
 } // namespace
 
-bool Interpreter::names_axes(const Expression &e) {
-  return e.is_name("per_row") || (e.kind == Expression::Kind::call && e.parts[0].is_name("along"));
+bool Interpreter::names_axes(const Expression &e) const {
+  return e.kind == Expression::Kind::call ? e.parts[0].is_name("along") && !find_callee(e)
+                                          : e.is_name("per_row") && !find_variable(e.text);
 }
 
 std::span<const Interpreter::LibraryFunction> Interpreter::algorithm_functions() {
@@ -34,11 +35,11 @@ std::span<const Interpreter::LibraryFunction> Interpreter::algorithm_functions()
     if (position >= a.size())
       return Along();
     const Expression &e = a[position];
-    if (e.is_name("per_row"))
-      return per_row;
-    if (!names_axes(e) || e.parts.size() == 1 || e.parts.size() > Along::most_axes + 1)
+    if (!in.names_axes(e) || e.parts.size() == 1 || e.parts.size() > Along::most_axes + 1)
       fail_at(in.locate(e.at), Fault::type, "this names no axes",
               fmt::format("write per_row, or along(0) with up to {} numbers", Along::most_axes));
+    if (e.kind == Expression::Kind::name)
+      return per_row;
     std::vector<int> axes;
     for (const Expression &axis : Arguments(e.parts).subspan(1))
       axes.push_back(static_cast<int>(std::clamp<Wide>(in.whole_number(axis), INT32_MIN, INT32_MAX)));
@@ -58,7 +59,7 @@ std::span<const Interpreter::LibraryFunction> Interpreter::algorithm_functions()
   // `call(items, axis)` or `call(items, key, axis)`.
   static constexpr auto ordering = [](Interpreter &in, Arguments a, const auto &call) -> Maybe {
     const Lazy items = in.lazy_at(a[0]);
-    if (a.size() == 1 || (a.size() == 2 && names_axes(a[1])))
+    if (a.size() == 1 || (a.size() == 2 && in.names_axes(a[1])))
       return of_array(call(items, axes_at(in, a, 1)));
     const Function key = in.function_at(a[1]);
     return of_array(call(items, key, axes_at(in, a, 2)));

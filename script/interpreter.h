@@ -159,7 +159,7 @@ private:
 
   // algorithm_functions.cpp
   static std::span<const LibraryFunction> algorithm_functions();
-  static bool names_axes(const Expression &expression);
+  bool names_axes(const Expression &expression) const;
 
   // library.cpp
   static std::span<const LibraryFunction> library();

@@ -23,6 +23,7 @@ TEST_P(ScriptOnDevice, FunctionsOfAlgorithmsSeeTheScriptsVariablesAsTheyAreNow) 
          R"([{"s":3.5},{"s":1.5},{"s":2.5}] [1,2])");
   prints("map_items(|x, by| x / by, [[2, 4], [9]], [2, 3])", "[[1,2],[3]]");
   fails("map(|x| table[x + 1], a)", Fault::out_of_range, "1 | map(|x| table[x + 1], a)");
+  prints("fn shown(x) { print(x); return x }; map(shown, [7])", "7 [7]");
   fails("map(twise, a)", Fault::unknown_name, "did you mean 'twice'");
   fails("map(twice, 3)", Fault::type, "needs an array");
   fails("map(twice)", Fault::argument_count, "at least 2");
@@ -38,6 +39,7 @@ TEST_P(ScriptOnDevice, ReductionsAndScansGoWholeOrAlongAxes) {
   prints("scan(max, [1, 3, 2]); scan(|a, b| a + b, rows); exclusive_scan(add, 1, grid, along(0))",
          "[1,3,3] [[],[4,3,7],[7],[]] [[1,1,1],[1,2,3]]");
   prints("histogram(rows, 2, 0, 10); histogram([0.5, 1.5, 2, nan], 2, 0, 2, [3, 4, 5, 6])", "[2,1] [3,4]");
+  prints("{ let per_row = 2; print(min([1, 3], per_row)) }", "[1,2]");
   fails("sum(rows, 1)", Fault::type, "write per_row");
   fails("sum(grid, along(2))", Fault::out_of_range, "has no axis 2");
 }
