@@ -11,10 +11,18 @@
 namespace ravel::detail {
 namespace {
 
-/// Finding a run costs about as much as moving this many scalars.
-constexpr std::int64_t work_per_run = 16;
-
-template <class Bits> Bits reversed(Bits bits) { return __builtin_bswap64(bits) >> (64 - 8 * sizeof bits); }
+template <class Bits, bool Swaps>
+void copy_scalars(std::int64_t from, std::int64_t from_step, std::int64_t to, std::int64_t to_step,
+                  std::int64_t count) {
+#pragma GCC unroll 8
+  for (; count > 0; --count, from += from_step, to += to_step) {
+    Bits bits;
+    std::memcpy(&bits, pointer_at(from), sizeof bits);
+    if constexpr (Swaps)
+      bits = __builtin_bswap64(bits) >> (64 - 8 * sizeof bits);
+    std::memcpy(pointer_at(to), &bits, sizeof bits);
+  }
+}
 
 class Copier {
 public:
@@ -22,7 +30,7 @@ public:
       : from_(data[source]), to_(data[target]), swaps_(swap_bytes) {}
 
   void copy(const Pair &pair, const Run &given, const Run &placed) {
-    if (pair.nodes[target]->is_leaf())
+    if (pair.is_leaf())
       return copy_leaf(*pair.nodes[source], *pair.nodes[target], given, placed);
     if (pair.nodes[target]->type.rank() > 0)
       return for_each_inner_run(pair, given, placed,
@@ -138,22 +146,20 @@ private:
 
   void copy_leaf(const LayoutNode &from, const LayoutNode &to, const Run &given, const Run &placed) {
     work_ += work_per_run + given.count;
-    if (to.type.kind() == Kind::opaque) {
+    const TypeNode &type = to.type.node();
+    if (type.kind == Kind::opaque) {
       for (std::int64_t i = 0; i < given.count; ++i)
-        to.type.node().object.assign(pointer_at(to_.locate(to.site, placed[i])),
-                                     pointer_at(from_.locate(from.site, given[i])));
+        type.object.assign(pointer_at(to_.locate(to.site, placed[i])), pointer_at(from_.locate(from.site, given[i])));
     } else if (from.bits || to.bits) {
       for (std::int64_t i = 0; i < given.count; ++i)
         put(to, placed[i], from_.scalar_at(from, given[i]));
     } else if (from.site.block != 0 || to.site.block != 0) {
-      work_ += 4 * given.count;
+      work_ += (work_per_scalar_in_blocks - 1) * given.count;
       for (std::int64_t i = 0; i < given.count; ++i)
-        copy_strided(from_.locate(from.site, given[i]), 0, to_.locate(to.site, placed[i]), 0, 1,
-                     size_of(to.type.scalar()));
+        copy_strided(from_.locate(from.site, given[i]), 0, to_.locate(to.site, placed[i]), 0, 1, size_of(type.scalar));
     } else {
       copy_strided(from_.locate(from.site, given.first), given.step * from.site.stride,
-                   to_.locate(to.site, placed.first), placed.step * to.site.stride, given.count,
-                   size_of(to.type.scalar()));
+                   to_.locate(to.site, placed.first), placed.step * to.site.stride, given.count, size_of(type.scalar));
     }
   }
 
@@ -163,12 +169,8 @@ private:
       std::memcpy(pointer_at(to), pointer_at(from), count * size);
       return;
     }
-    with_size(size, [&](auto bits) {
-      for (const bool swaps = swaps_; count > 0; --count, from += from_step, to += to_step) {
-        std::memcpy(&bits, pointer_at(from), sizeof bits);
-        bits = swaps ? reversed(bits) : bits;
-        std::memcpy(pointer_at(to), &bits, sizeof bits);
-      }
+    with_size(size, [&]<class Bits>(Bits) {
+      (swaps_ ? copy_scalars<Bits, true> : copy_scalars<Bits, false>)(from, from_step, to, to_step, count);
     });
   }
 

@@ -12,7 +12,11 @@ void match_lengths(const Pair &pair, const Both<Data> &data, const ItemBox &box,
 /// The same for the extents of one outermost sequence, and nothing inside it.
 void match_extents(const Pair &sequence, const Both<Data> &data, bool resize);
 
-/// Needs lengths that agree. It gives a measure of the work done, in about nanoseconds.
+// What walking costs, beside 1 for each scalar in an evenly spaced run.
+constexpr std::int64_t work_per_run = 40;
+constexpr std::int64_t work_per_scalar_in_blocks = 12;
+
+/// Needs lengths that agree. It gives the work that it did.
 std::int64_t copy_by_walking(const Pair &pair, const Both<Data> &data, const ItemBox &box, bool swap_bytes);
 
 } // namespace ravel::detail

@@ -2,25 +2,52 @@
 
 #include "lib/presence.h"
 
-#include <numeric>
+#include <bit>
+#include <cstring>
 
 namespace ravel::detail {
 namespace {
 
-/// `end - begin` for two words of the type `T` in each row.
-template <class T>
-void read_differences(const Data &data, const Word &begin, const Word &end, const Run &rows, int shift,
-                      std::span<std::int64_t> lengths) {
+/// Visits `end - begin` for two words of the type `T` in each row.
+template <class T, class Visit>
+[[gnu::always_inline]] inline void for_each_difference(const Data &data, const Word &begin, const Word &end,
+                                                       const Run &rows, const Visit &visit) {
   std::int64_t at = data.locate(begin.site, rows.first);
   const std::int64_t distance = data.locate(end.site, rows.first) - at;
   const std::int64_t step = rows.step * begin.site.stride;
-  for (std::int64_t &length : lengths) {
+#pragma GCC unroll 4
+  for (std::int64_t left = rows.count; left > 0; --left, at += step) {
     T low;
     T high;
     std::memcpy(&low, pointer_at(at), sizeof low);
     std::memcpy(&high, pointer_at(at + distance), sizeof high);
-    length = (high - low) >> shift;
-    at += step;
+    visit(high - low);
+  }
+}
+
+/// Visits the number of items in each row. It is inlined so that what `visit` adds up stays in registers.
+template <class Visit>
+[[gnu::always_inline]] inline void for_each_length(const Data &data, const LayoutNode &sequence, const Run &rows,
+                                                   const Visit &visit) {
+  if (sequence.form == Extents::end_pointer) {
+    const auto size = static_cast<std::uint64_t>(sequence.element_bytes);
+    const int shift = std::countr_zero(size);
+    if (size >> shift == 1)
+      return for_each_difference<std::int64_t>(data, *sequence.pointer, sequence.end, rows,
+                                               [&](std::int64_t bytes) { visit(bytes >> shift); });
+    return for_each_difference<std::uint64_t>(data, *sequence.pointer, sequence.end, rows, [&](std::uint64_t bytes) {
+      visit(static_cast<std::int64_t>(bytes / size));
+    });
+  }
+  if (sequence.form == Extents::end_offset && sequence.start.site.block == 0)
+    return sequence.start.type == Scalar::i32
+               ? for_each_difference<std::int32_t>(data, sequence.start, sequence.end, rows, visit)
+               : for_each_difference<std::int64_t>(data, sequence.start, sequence.end, rows, visit);
+  for (std::int64_t row = 0; row < rows.count; ++row) {
+    std::int64_t items = data.extent(sequence, rows[row], 0);
+    for (int axis = 1; axis < sequence.type.node().rank; ++axis)
+      items = checked_product(items, data.extent(sequence, rows[row], axis));
+    visit(items);
   }
 }
 
@@ -102,10 +129,7 @@ private:
   void write_ends(const LayoutNode &given, const LayoutNode &made, const Run &rows, Next &next) const {
     auto *end = static_cast<Offset *>(pointer_at(made_.locate(made.end.site, {0, next.row, 0})));
     std::int64_t item = next.item;
-    LengthBatch batch;
-    for (std::int64_t row = 0; row < rows.count; row += rows_per_batch)
-      for (const std::int64_t length : read_lengths(given_, given, rows, row, batch))
-        *end++ = static_cast<Offset>(item += length);
+    for_each_length(given_, given, rows, [&](std::int64_t length) { *end++ = static_cast<Offset>(item += length); });
     next = {next.row + rows.count, item};
   }
 
@@ -124,25 +148,15 @@ private:
 std::span<std::int64_t> read_lengths(const Data &data, const LayoutNode &sequence, const Run &rows, std::int64_t begin,
                                      LengthBatch &batch) {
   const Run part{rows[begin], rows.step, std::min(rows_per_batch, rows.count - begin)};
-  const std::span lengths = std::span(batch).first(part.count);
-  if (sequence.form == Extents::end_pointer) {
-    const int shift = std::countr_zero(static_cast<std::uint64_t>(sequence.element_bytes));
-    read_differences<std::int64_t>(data, *sequence.pointer, sequence.end, part, shift, lengths);
-    if (const std::int64_t odd = sequence.element_bytes >> shift; odd != 1)
-      for (std::int64_t &length : lengths)
-        length /= odd;
-  } else if (sequence.form == Extents::end_offset && sequence.start.site.block == 0) {
-    const auto read =
-        sequence.start.type == Scalar::i32 ? read_differences<std::int32_t> : read_differences<std::int64_t>;
-    read(data, sequence.start, sequence.end, part, 0, lengths);
-  } else {
-    for (std::int64_t row = 0; row < part.count; ++row) {
-      lengths[row] = data.extent(sequence, part[row], 0);
-      for (int axis = 1; axis < sequence.type.node().rank; ++axis)
-        lengths[row] = checked_product(lengths[row], data.extent(sequence, part[row], axis));
-    }
-  }
-  return lengths;
+  auto next = batch.begin();
+  for_each_length(data, sequence, part, [&](std::int64_t length) { *next++ = length; });
+  return {batch.begin(), next};
+}
+
+std::int64_t total_length(const Data &data, const LayoutNode &sequence, const Run &rows) {
+  std::int64_t total = 0;
+  for_each_length(data, sequence, rows, [&](std::int64_t length) { total += length; });
+  return total;
 }
 
 void for_each_own_row(const Pair &pair, Side side, const Data &data, const Run &items, VisitRows visit) {
@@ -169,12 +183,8 @@ void for_each_own_row(const Pair &pair, Side side, const Data &data, const Run &
 
 void count_items(const Pair &pair, Side side, const Data &data, const ItemBox &box, std::span<std::int64_t> totals) {
   for_each_row(pair, side, data, box, [&](const Pair &sequence, const Run &rows, bool are_null) {
-    std::int64_t &total = totals[sequence.nodes[other(side)]->number];
-    LengthBatch batch;
-    for (std::int64_t row = 0; row < rows.count && !are_null; row += rows_per_batch) {
-      const std::span lengths = read_lengths(data, *sequence.nodes[side], rows, row, batch);
-      total = std::accumulate(lengths.begin(), lengths.end(), total);
-    }
+    if (!are_null)
+      totals[sequence.nodes[other(side)]->number] += total_length(data, *sequence.nodes[side], rows);
   });
 }
 

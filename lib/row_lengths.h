@@ -13,6 +13,8 @@ using LengthBatch = std::array<std::int64_t, rows_per_batch>;
 std::span<std::int64_t> read_lengths(const Data &data, const LayoutNode &sequence, const Run &rows, std::int64_t begin,
                                      LengthBatch &batch);
 
+std::int64_t total_length(const Data &data, const LayoutNode &sequence, const Run &rows);
+
 /// Gets a sequence and some of its rows. The rows inside a null are empty, and have no address.
 using VisitRows = FunctionRef<void(const Pair &sequence, const Run &rows, bool are_null)>;
 

@@ -73,8 +73,9 @@ public:
   PatchView(const Patch &patch, const char *name, std::size_t rank)
       : patch_(patch), held_(patch.allocation ? *patch.allocation : patch.box), name_(name), strides_(rank, &scratch_) {
     expect_box(patch.box, name, "a box", rank);
-    expect_box(held_, name, "an allocation", rank);
-    for (std::size_t axis = 0; axis < rank && !is_empty(patch.box); ++axis) {
+    if (patch.allocation)
+      expect_box(held_, name, "an allocation", rank);
+    for (std::size_t axis = 0; patch.allocation && axis < rank && !is_empty(patch.box); ++axis) {
       const std::int64_t end = patch.box.start[axis] + patch.box.count[axis];
       if (const std::int64_t held_end = held_.start[axis] + held_.count[axis];
           patch.box.start[axis] < held_.start[axis] || end > held_end)

@@ -2,21 +2,22 @@
 
 #include "jit/cpu/threads.h"
 #include "jit/transfer/copy_kernel.h"
+#include "jit/transfer/transpose.h"
 
 #include <algorithm>
 
 namespace ravel::jit {
 namespace {
 
-/// One thread has moved less than this before another could be woken.
-constexpr std::int64_t bytes_worth_threads = 1 << 20;
+/// A transpose reads this many elements in a row from the source, which is enough for the hardware to prefetch them.
+constexpr std::int64_t rows_per_band = 256;
 /// A shorter row is moved faster by a kernel than by a call of memcpy.
 constexpr std::int64_t shortest_row = 64;
 
 /// Calls `run(first, last)` for one share of [0, count) on each thread. Long shares let memcpy bypass the cache.
 template <class Work>
 void share_out(const CopyOptions &options, std::int64_t bytes, std::int64_t count, const Work &work) {
-  const int threads = bytes < bytes_worth_threads ? 1 : available_threads(options.threads);
+  const int threads = threads_for(options, bytes);
   if (threads == 1)
     return work(0, count);
   run_on_threads(threads, threads, 1, [&](std::int64_t first, std::int64_t last) {
@@ -39,7 +40,7 @@ void copy_bytes(const Transfer &transfer, std::int64_t from, std::int64_t to, st
     return transfer.spaces[target]->copy_from(to, *transfer.spaces[source], from, bytes);
 
   MemorySpace &gpu = *transfer.spaces[goes_up ? target : source];
-  if (bytes < bytes_worth_threads || locate(pointer_at(goes_up ? from : to)).kind == MemoryKind::pinned)
+  if (threads_for(transfer.options, bytes) == 1 || locate(pointer_at(goes_up ? from : to)).kind == MemoryKind::pinned)
     return goes_up ? gpu.upload(to, pointer_at(from), bytes) : gpu.download(pointer_at(to), from, bytes);
   // One thread cannot fill or empty the pinned pieces as fast as the bus moves them.
   if (goes_up)
@@ -52,76 +53,27 @@ void copy_bytes(const Transfer &transfer, std::int64_t from, std::int64_t to, st
     });
 }
 
-/// A matrix in host memory, with the bytes from one row to the next.
-struct Matrix {
-  std::int64_t first;
-  std::int64_t pitch;
-
-  template <class T> void *at(std::int64_t row, std::int64_t column) const {
-    return pointer_at(first + row * pitch + column * std::int64_t{sizeof(T)});
-  }
-};
-
-template <class T> constexpr std::size_t lanes = 16 / sizeof(T);
-
-/// A square of as many rows as a register has lanes. Interleaving its two halves, log2(lanes) times, transposes it.
-template <class T, std::size_t... Lane>
-[[gnu::always_inline]] inline void transpose_square(Matrix from, Matrix to, std::index_sequence<Lane...>) {
-  using Row [[gnu::vector_size(16)]] = T;
-  constexpr std::size_t n = lanes<T>;
-  Row rows[n];
-  (std::memcpy(&rows[Lane], from.at<T>(Lane, 0), sizeof(Row)), ...);
-#pragma GCC unroll 4
-  for (std::size_t round = 1; round < n; round *= 2) {
-    const auto interleaved = [&](std::size_t row) {
-      const Row a = rows[row / 2];
-      const Row b = rows[row / 2 + n / 2];
-      return row % 2 == 0 ? __builtin_shufflevector(a, b, (Lane / 2 + Lane % 2 * n)...)
-                          : __builtin_shufflevector(a, b, (Lane / 2 + Lane % 2 * n + n / 2)...);
-    };
-    const Row next[n] = {interleaved(Lane)...};
-    ((rows[Lane] = next[Lane]), ...);
-  }
-  (std::memcpy(to.at<T>(Lane, 0), &rows[Lane], sizeof(Row)), ...);
-}
-
-/// `rows` and `columns` are those of the target.
-template <class T> void transpose_tile(Matrix from, Matrix to, std::int64_t rows, std::int64_t columns) {
-  constexpr auto n = static_cast<std::int64_t>(lanes<T>);
-  if (rows < n || columns < n) {
-    for (std::int64_t row = 0; row < rows; ++row)
-      for (std::int64_t column = 0; column < columns; ++column)
-        std::memcpy(to.at<T>(row, column), from.at<T>(column, row), sizeof(T));
-    return;
-  }
-  // The last square of each direction overlaps the one before it.
-  for (std::int64_t top = 0; top < rows; top += n)
-    for (std::int64_t left = 0, row = std::min(top, rows - n); left < columns; left += n) {
-      const std::int64_t column = std::min(left, columns - n);
-      transpose_square<T>({address_of(from.at<T>(column, row)), from.pitch},
-                          {address_of(to.at<T>(row, column)), to.pitch}, std::make_index_sequence<lanes<T>>());
-    }
-}
-
 /// The source is contiguous along the axis `crossed`, and the target along the last.
-void transpose(const Transfer &transfer, const Route::Column &column, const ItemBox &box, int crossed) {
+void transpose_column(const Transfer &transfer, const Route::Column &column, const ItemBox &box, int crossed) {
   const std::int64_t size = column[source].stride;
-  const std::int64_t side = std::max<std::int64_t>(256 / size, 32);
   const ItemBox::Axis down = box.storage[crossed];
   const ItemBox::Axis across = box.last();
-  const auto tile = with_size(static_cast<int>(size), [](auto bits) { return &transpose_tile<decltype(bits)>; });
-  // Each run of `bands` stands for `side` rows of the target.
+  const auto transpose_band = [&](const HostCursor &from, const HostCursor &to, std::int64_t rows) {
+    transpose(size, {transfer.data[source].locate(column[source], from), across.step[source] * size},
+              {transfer.data[target].locate(column[target], to), down.step[target] * size}, rows, across.extent);
+  };
+  if (box.rank == 2 && down.extent <= rows_per_band)
+    return transpose_band(box.first[source], box.first[target], down.extent);
+
+  // Each run of `bands` stands for a band of the target's rows.
   ItemBox bands = box;
-  const std::int64_t bands_per_matrix = divide_up(down.extent, side);
-  bands.storage[crossed] = {bands_per_matrix, {side, side * down.step[target]}};
+  const std::int64_t bands_per_matrix = divide_up(down.extent, rows_per_band);
+  const std::int64_t rows = std::min(round_up(divide_up(down.extent, bands_per_matrix), 16), down.extent);
+  bands.storage[crossed] = {bands_per_matrix, {rows, rows * down.step[target]}};
   std::rotate(&bands.storage[crossed], &bands.storage[crossed + 1], &bands.storage[box.rank - 1]);
   share_out(transfer.options, box.count() * size, bands.run_count(), [&](std::int64_t band, std::int64_t end) {
     bands.for_each_run(band, end, [&](const Run &from, const Run &to) {
-      const std::int64_t rows = std::min(side, down.extent - band++ % bands_per_matrix * side);
-      for (std::int64_t left = 0; left < across.extent; left += side)
-        tile({transfer.data[source].locate(column[source], from[left]), across.step[source] * size},
-             {transfer.data[target].locate(column[target], to[left]), down.step[target] * size}, rows,
-             std::min(side, across.extent - left));
+      transpose_band(from.first, to.first, std::min(rows, down.extent - band++ % bands_per_matrix * rows));
     });
   });
 }
@@ -158,11 +110,10 @@ bool copy_columns(const Transfer &transfer, std::span<const Route::Column> colum
     return true;
   }
   const std::optional<int> crossed = crossed_axis(box);
-  if (!crossed || last.step[target] != 1 || box.storage[*crossed].step[source] != 1 ||
-      !all_sizes([](std::int64_t size) { return size == 1 || size == 2 || size == 4 || size == 8; }))
+  if (!crossed || last.step[target] != 1 || box.storage[*crossed].step[source] != 1 || !all_sizes(can_transpose))
     return false;
   for (const Route::Column &column : columns)
-    transpose(transfer, column, box, *crossed);
+    transpose_column(transfer, column, box, *crossed);
   return true;
 }
 

@@ -132,11 +132,12 @@ private:
 };
 
 MemorySpace &main_space_of(const Argument &argument) {
+  MemorySpace &host = host_memory();
   if (const ArrayData *array = argument.array())
     for (const Buffer &buffer : array->buffers)
-      if (buffer.space != &host_memory())
+      if (buffer.space != &host)
         return *buffer.space;
-  return host_memory();
+  return host;
 }
 
 /// A copy that stays on one GPU is queued like a launch. Any other reads its source, and so reports its failures.

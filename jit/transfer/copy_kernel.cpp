@@ -113,6 +113,9 @@ struct BoxForm {
   Both<bool> has_unit_step;
   /// The first item goes into the base addresses, which leaves the vectorizer an index that starts at 0.
   Both<bool> starts_at_base;
+  /// Leaves of 8 bytes go as two halves. The vectorizer stores the fields of one size together, and structs are
+  /// written faster by whole registers than in one masked pass for each size.
+  bool halves_long_leaves;
 
   auto operator<=>(const BoxForm &) const = default;
 };
@@ -210,6 +213,12 @@ private:
 
   LayoutNode mirror(const Pair &pair, Side side, const Owner &owner) {
     const LayoutNode &node = *pair.nodes[side];
+    if (node.is_leaf() && form_.halves_long_leaves && size_of(node.type.scalar()) == 8) {
+      std::vector<LayoutNode> halves(2, LayoutNode(Scalar::u32));
+      halves[0].site = halves[1].site = rebased(node.site, side, owner);
+      halves[1].site.offset += 4;
+      return tuple_of(std::move(halves));
+    }
     if (node.is_leaf()) {
       LayoutNode leaf(with_size(size_of(node.type.scalar()), [](auto bits) { return scalar_of<decltype(bits)>(); }));
       leaf.site = rebased(node.site, side, owner);
@@ -272,9 +281,13 @@ void copy_by_kernel(const Transfer &transfer, const Pair &pair, const ItemBox &g
     std::swap(box.storage[*crossed], box.storage[box.rank - 2]);
     loops = transfer.is_on_host(target) ? Loops::tile_per_iteration : Loops::tile_per_block;
   }
-  BoxForm form{box.rank, {}, {}};
-  Both<Stretch> reach{box.hull(source), box.hull(target)};
   const Route &route = route_of(pair);
+  BoxForm form{box.rank,
+               {},
+               {},
+               route.fills_mixed_structs && transfer.is_on_host(target) && !transfer.swap_bytes &&
+                   loops == Loops::plain};
+  Both<Stretch> reach{box.hull(source), box.hull(target)};
   for (const Side side : {source, target}) {
     form.has_unit_step[side] = box.last().step[side] == 1;
     reach[side].begin -= route.block[side] == 0 ? 0 : reach[side].begin % route.block[side];

@@ -1,5 +1,6 @@
 #include "jit/transfer/parcels.h"
 
+#include "jit/transfer/row_packing.h"
 #include "jit/transfer/transfer.h"
 #include "lib/memo.h"
 #include "lib/row_lengths.h"
@@ -245,6 +246,9 @@ private:
     }
     const Transfer on_host = transfer_.with(gpu_, Data(*plan.layout, nullptr, slots.data()), host_memory(), true);
     const ItemBox box = parcel.box.made_dense(gpu_);
+    if (is_sequence(leg.type()) &&
+        pack_vectors(on_host, leg, box, {parcel.starts[1], parcel.starts[1] + parcel.counts[1]}))
+      return;
     write_rows(leg, host_, on_host.data, box, parcel.starts);
     move_items(on_host, leg, box);
   }

@@ -1,10 +1,12 @@
 #include "jit/transfer/route.h"
 
+#include "jit/cpu/threads.h"
 #include "lib/fetching.h"
 #include "lib/memo.h"
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 namespace ravel::jit {
 namespace {
@@ -109,12 +111,33 @@ bool needs_walker(const Pair &leaf, const Pair &root) {
   return false;
 }
 
+bool has_mixed_structs(const Pair &pair) {
+  std::set<int> sizes;
+  std::set<int> slots;
+  bool is_simple = !pair.has_sequence;
+  for_each_pair(pair, [&](const Pair &part) {
+    if (const LayoutNode &leaf = *part.nodes[target]; leaf.type.kind() == Kind::scalar) {
+      sizes.insert(size_of(leaf.type.scalar()));
+      slots.insert(leaf.site.slot);
+      is_simple &= leaf.site.block == 0;
+    }
+  });
+  return is_simple && slots.size() == 1 && sizes == std::set{4, 8};
+}
+
 } // namespace
+
+int threads_for(const CopyOptions &options, std::int64_t bytes) {
+  // One thread has moved less than this before another could be woken.
+  constexpr std::int64_t bytes_worth_threads = 1 << 20;
+  return bytes < bytes_worth_threads ? 1 : available_threads(options.threads);
+}
 
 Route::Route(const Pair &pair)
     : columns(ColumnSearch().run(pair)), levels{{nullptr, select_own(pair, false), -1, 1}},
       compiled(select(pair, [&](const Pair &part) { return part.is_leaf() && !needs_walker(part, pair); })),
-      walked(select(pair, [&](const Pair &part) { return part.is_leaf() && needs_walker(part, pair); })) {
+      walked(select(pair, [&](const Pair &part) { return part.is_leaf() && needs_walker(part, pair); })),
+      fills_mixed_structs(has_mixed_structs(pair)) {
   survey(*this, pair, 0, 1, false);
 }
 

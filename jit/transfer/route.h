@@ -30,6 +30,9 @@ struct Transfer {
   }
 };
 
+/// How many threads are to move that much on the host.
+int threads_for(const CopyOptions &options, std::int64_t bytes);
+
 struct Route {
   /// Bytes that are arranged alike on both sides, with no gap in an item or between items. The strides are equal.
   using Column = Both<Site>;
@@ -55,6 +58,8 @@ struct Route {
   const Pair *compiled;
   const Pair *walked;
   std::int64_t leaf_count = 0;
+  /// The target is one buffer of structs, whose fields have 4 and 8 bytes.
+  bool fills_mixed_structs;
   /// What has been spent on walking. Threads update it atomically.
   mutable std::int64_t work = 0;
 };

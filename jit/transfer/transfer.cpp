@@ -3,6 +3,7 @@
 #include "jit/transfer/column_copy.h"
 #include "jit/transfer/copy_kernel.h"
 #include "jit/transfer/parcels.h"
+#include "jit/transfer/row_packing.h"
 #include "lib/leaf_copy.h"
 #include "lib/memo.h"
 #include "lib/on_host.h"
@@ -14,11 +15,10 @@
 namespace ravel::jit {
 namespace {
 
-// In the walker's units of work, which are about nanoseconds.
-constexpr std::int64_t work_of_compiling = 2'000'000;
-constexpr std::int64_t work_of_compiling_a_leaf = 200'000;
-constexpr std::int64_t work_of_launching = 200;
-constexpr std::int64_t work_of_a_row = 32;
+// In the walker's units of work: scalars moved.
+constexpr std::int64_t work_of_compiling = 6'000'000;
+constexpr std::int64_t work_of_compiling_a_leaf = 600'000;
+constexpr std::int64_t work_of_launching = 800;
 
 /// Downloading this much more than is needed takes less time than a launch that leaves it out.
 constexpr std::int64_t small_download = 16 << 10;
@@ -28,8 +28,12 @@ constexpr std::int64_t items_per_detour = 1 << 18;
 bool is_worth_a_kernel(const Route &route, const ItemBox &box, Compile wish) {
   if (wish != Compile::when_it_pays)
     return wish == Compile::always;
-  const std::int64_t least = box.count() * route.leaf_count * (route.levels.size() > 1 ? work_of_a_row : 1);
-  return (least > work_of_launching || route.levels.size() > 1) &&
+  const bool has_lists = route.levels.size() > 1;
+  const std::int64_t per_item = has_lists                             ? work_per_run
+                                : route.block != Both<std::int64_t>{} ? work_per_scalar_in_blocks
+                                                                      : 1;
+  const std::int64_t least = route.leaf_count * (box.run_count() * work_per_run + box.count() * per_item);
+  return (least > work_of_launching || has_lists) &&
          std::atomic_ref(route.work).load(std::memory_order_relaxed) + least >
              work_of_compiling + route.leaf_count * work_of_compiling_a_leaf;
 }
@@ -59,6 +63,11 @@ void move_by_levels(const Transfer &transfer, const Route &route, const ItemBox 
 void fill_items(const Transfer &transfer, const Pair &pair, const ItemBox &box) {
   if (pair.has_sequence && !transfer.is_on_host(target))
     return move_in_parcels(transfer, pair, box, Lengths::unwritten);
+  if (is_sequence(pair.type())) {
+    const Data &to = transfer.data[target];
+    if (pack_vectors(transfer, pair, box, {0, to.read(pair.nodes[target]->item_count, to.root())}))
+      return;
+  }
   if (pair.has_sequence)
     write_rows(pair, source, transfer.data, box,
                std::vector<std::int64_t>(transfer.data[target].layout().type.node().nodes));

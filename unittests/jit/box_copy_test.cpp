@@ -237,16 +237,25 @@ TEST_P(EveryDevice, BoxCopyWithinOneArrayReadsBeforeItWrites) {
   EXPECT_THAT(square.as<std::vector<int>>(), ElementsAre(0, 3, 6, 1, 4, 7, 2, 5, 8));
 }
 
-TEST(BoxCopy, LargeTransposeOnThreadsMovesEveryElement) {
-  constexpr std::int64_t rows = 701, columns = 533;
-  const std::vector<int> from = counting(rows * columns);
-  std::vector<int> expected(from.size());
-  for (std::int64_t i = 0; i < rows * columns; ++i)
-    expected[i % columns * rows + i / columns] = from[i];
-  std::vector<int> found(from.size());
-  const Box all{{0, 0}, {rows, columns}};
+template <class T> void check_transpose(std::int64_t rows, std::int64_t layers, std::int64_t columns) {
+  std::vector<T> from(rows * layers * columns);
+  std::vector<T> expected(from.size());
+  for (std::int64_t i = 0; i < std::ssize(from); ++i)
+    expected[(i % columns * layers + i / columns % layers) * rows + i / columns / layers] = from[i] =
+        static_cast<T>(i * 40503 >> 4);
+  std::vector<T> found(from.size());
+  const Box all{{0, 0, 0}, {rows, layers, columns}};
   copy_box({from, all}, {.data = found, .box = all, .order = Order::column_major});
-  EXPECT_TRUE(found == expected);
+  EXPECT_TRUE(found == expected) << sizeof(T) << " bytes, " << rows << " x " << layers << " x " << columns;
+}
+
+TEST(BoxCopy, LargeTransposesMoveEveryElement) {
+  for (const auto &[rows, layers, columns] : {std::array{701, 1, 533}, {257, 3, 259}, {9, 2, 513}, {258, 1, 5}}) {
+    check_transpose<std::uint8_t>(rows, layers, columns);
+    check_transpose<std::uint16_t>(rows, layers, columns);
+    check_transpose<std::uint32_t>(rows, layers, columns);
+    check_transpose<std::uint64_t>(rows, layers, columns);
+  }
 }
 
 TEST(BoxCopy, BadDescriptorsAreRefused) {

@@ -22,6 +22,14 @@ struct Gappy {
 };
 RAVEL_STRUCT(Gappy, tag, value, samples);
 
+struct Mixed {
+  double weight;
+  std::int32_t id;
+  std::array<std::int64_t, 2> keys;
+  bool operator==(const Mixed &) const = default;
+};
+RAVEL_STRUCT(Mixed, weight, id, keys);
+
 struct Deep {
   std::array<std::vector<std::int16_t>, 2> sides;
   std::optional<std::vector<int>> maybe;
@@ -134,6 +142,31 @@ TEST_P(CopyOn, LargeNestedArraysArriveWhole) {
   all.back().id = 0;
   copy(all, array);
   EXPECT_TRUE(array.as<std::vector<Deep>>() == all);
+}
+
+TEST_P(CopyOn, RowsOfEveryLengthArePackedWithEitherOffsets) {
+  for (const int count : {0, 1, 70, 20'000}) {
+    std::vector<std::vector<std::int16_t>> rows(count);
+    for (int i = 0; i < count; ++i)
+      rows[i] = counting<std::int16_t>(i * 7 % 67, static_cast<std::int16_t>(i));
+    for (const Layout &layout : {Layout::soa(), Layout::aos().with_32_bit_offsets()}) {
+      EXPECT_TRUE(to(device(), rows, layout).as<decltype(rows)>() == rows) << count;
+      EXPECT_TRUE(to(device(), view(rows).slice({.step = -1}), layout).as<decltype(rows)>() ==
+                  decltype(rows)(rows.rbegin(), rows.rend()))
+          << count;
+    }
+  }
+}
+
+TEST_P(CopyOn, StructsOfLongAndShortFieldsAreFilledFromAnyLayout) {
+  std::vector<Mixed> given(53);
+  for (int i = 0; i < 53; ++i)
+    given[i] = {i + 0.1, i, {-i * 0x1'0000'0001LL, i}};
+  for (const NamedLayout &from : every_layout()) {
+    std::vector<Mixed> found(50);
+    copy(to(device(), given, from.layout).slice(3, 53), found, compiled);
+    EXPECT_TRUE(std::ranges::equal(found, std::span(given).subspan(3))) << from.name;
+  }
 }
 
 TEST_P(CopyOn, UnequalInnerLengthsLeaveTheTargetWhole) {
