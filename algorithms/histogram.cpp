@@ -63,7 +63,7 @@ Array fill_histogram(const Lazy &values, std::int64_t bins, double low, double h
   const Scalar type = weights && is_float(Nesting(call.type(1)).item.scalar()) ? Scalar::f64 : Scalar::i64;
   const auto weight_of = [&](const Walker &item) { return weights ? cast(type, item.operand(1).value()) : Value(1); };
   const std::int64_t size = Outline(call.shape()).count;
-  // Pieces take turns at chunks. A CPU finds the bins of a chunk in vectors, and a GPU's threads read neighbours.
+  // A CPU finds the bins of a chunk in vectors. A GPU's threads take turns at items, so that they read neighbours.
   const std::int64_t chunk = device.is_gpu() ? 1 : 1024;
   const std::int64_t most_pieces = device.is_gpu() ? 16'384 : 64;
   const std::int64_t pieces = std::clamp<std::int64_t>(size / std::max(bins + spare_bins, 16 * chunk), 1, most_pieces);
@@ -90,18 +90,20 @@ Array fill_histogram(const Lazy &values, std::int64_t bins, double low, double h
              parallel(piece_count, [&](const Value &piece) {
                const Value table = piece * (count + spare_bins);
                parallel(count + spare_bins, [&](const Value &bin) { at(sums, table + bin) = 0; });
-               Var start = piece * chunk;
-               while_([&] { return start < items; },
+               const Value share = (items + piece_count - 1) / piece_count;
+               Var start = device.is_gpu() ? piece : piece * share;
+               const Value end = device.is_gpu() ? items : min(items, start + share);
+               while_([&] { return start < end; },
                       [&] {
                         const Value first = start;
-                        const Value length = min(chunk, items - first);
+                        const Value length = min(chunk, end - first);
                         parallel(length, [&](const Value &k) {
                           at(noted, piece * chunk + k) = Bins{count, from, to}.of(in.flat_item(first + k));
                         });
                         for_unrolled(0, length, [&](const Value &k) {
                           unique(at(sums, table + at(noted, piece * chunk + k))) += weight_of(in.flat_item(first + k));
                         });
-                        start += piece_count * chunk;
+                        start += device.is_gpu() ? piece_count : Value(chunk);
                       });
              });
            });

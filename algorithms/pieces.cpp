@@ -26,14 +26,19 @@ void for_each_row(const Value &offsets, detail::FunctionRef<void(const Value &, 
   parallel(offsets.size() - 1, [&](const Value &number) { body(number, Row(offsets, number)); });
 }
 
-void for_unrolled(const Value &first, const Value &last, detail::FunctionRef<void(const Value &)> body) {
+void in_groups(const Value &first, const Value &last, detail::FunctionRef<void(const Value &, int)> body) {
   constexpr int shift = 2;
-  const Value steps = (last - first) >> shift;
-  for_(steps, [&](const Value &step) {
-    for (int k = 0; k < 1 << shift; ++k)
-      body(first + step * (1 << shift) + k);
+  constexpr int group = 1 << shift;
+  const Value groups = (last - first) >> shift;
+  for_(groups, [&](const Value &number) { body(first + number * group, group); });
+  for_(range(first + groups * group, last), [&](const Value &index) { body(index, 1); });
+}
+
+void for_unrolled(const Value &first, const Value &last, detail::FunctionRef<void(const Value &)> body) {
+  in_groups(first, last, [&](const Value &index, int count) {
+    for (int k = 0; k < count; ++k)
+      body(index + k);
   });
-  for_(range(first + steps * (1 << shift), last), body);
 }
 
 void for_each_piece(const Value &count, const Value &length,

@@ -28,6 +28,9 @@ struct Row {
 /// Runs `body(number, row)` for each row, in parallel.
 void for_each_row(const Value &offsets, detail::FunctionRef<void(const Value &, const Row &)> body);
 
+/// A serial loop that gives `body(first, count)` a few indices at a time, and the last ones singly.
+void in_groups(const Value &first, const Value &last, detail::FunctionRef<void(const Value &, int)> body);
+
 /// A serial loop with a few iterations in each step, for a body so small that counting would be much of its cost.
 void for_unrolled(const Value &first, const Value &last, detail::FunctionRef<void(const Value &)> body);
 

@@ -84,8 +84,8 @@ public:
   }
 
   /// In serial loops, which leaves the vector lanes to the loop around them.
-  Value down_columns(const Value &start, std::span<const Range> axes, FunctionRef<Walker(Values)> item) const {
-    Var total(total_, start);
+  Value down_columns(std::span<const Range> axes, FunctionRef<Walker(Values)> item) const {
+    Var total(total_, initial());
     const auto loop = [&](const auto &self, const std::vector<Value> &indices) -> void {
       if (indices.size() == axes.size())
         return in_order(item(indices), [&](const Value &each) { total = in_.function({total, each}); });
@@ -216,7 +216,7 @@ public:
 
   Array along(const Along &axes) {
     const Remainder rest(call_, nesting_, axes);
-    if (rest.reduced_axes == 1 && nesting_.rank > 1 && nesting_.levels == 0 && call_.shape().front() > block_height &&
+    if (rest.reduced_axes == 1 && nesting_.rank > 1 && nesting_.levels == 0 && call_.shape().front() > block_height() &&
         call_.probe([&](const Inputs &in) { return Fold(in, kind_, total_, 0).type(); }) == total_)
       return Reducer(kind_ == Reduction::count ? Reduction::sum : kind_, combiner_, initial_,
                      on(call_.venue(), block_totals()))
@@ -232,7 +232,7 @@ public:
                   });
                 const Split split(in, rest.reduced_axes);
                 split.store_each(out, [&](FunctionRef<Walker(Values)> item) {
-                  return cast(total_, split.keeps_last() ? fold.down_columns(fold.initial(), split.reduced, item)
+                  return cast(total_, split.keeps_last() ? fold.down_columns(split.reduced, item)
                                                          : fold.over(fold.initial(), split.reduced, rest.levels, item));
                 });
               });
@@ -250,26 +250,49 @@ private:
   static constexpr const char *names[] = {"reduce", "sum", "min", "max", "any", "all", "count"};
 
   static constexpr std::int64_t first_block = 16'384;
-  static constexpr std::int64_t block_height = 32;
 
-  /// Going down whole columns would leave threads idle and cross all of memory for each vector of them.
+  /// Of the blocks of rows that are reduced apart, so that tall columns do not leave threads idle.
+  std::int64_t block_height() const {
+    constexpr std::int64_t least = 32;
+    return std::max(least, piece_length(call_.device().is_gpu()) / std::max<std::int64_t>(call_.shape().back(), 1));
+  }
+
   Array block_totals() {
     Shape shape = call_.shape();
-    shape.front() = divide_up(shape.front(), block_height);
+    shape.front() = divide_up(shape.front(), block_height());
     Array totals = uninitialized(call_.device(), total_, shape);
-    call_.run({{"totals", totals}}, [&](const Inputs &in, const Value &out) {
-      const Fold fold(in, kind_, total_, 0);
-      parallel(starting_with(out.size(), in.axes()), [&](Values place) {
-        const auto item = [&](Values row) {
-          std::vector<Value> indices{row.front()};
-          std::ranges::copy(place.subspan(1), std::back_inserter(indices));
-          return in.arrays.item(indices);
-        };
-        const Value first = place.front() * block_height;
-        const Range others = range(first + 1, min(first + block_height, in.extent(0)));
-        place_at(out, place) = fold.down_columns(fold.lifted(item({&first, 1})), {&others, 1}, item);
-      });
-    });
+    // A CPU sweeps a few rows at a time across a wide tile, which reads memory nearly in order.
+    const std::int64_t tile_width = call_.device().is_gpu() ? 1 : 4096;
+    call_.run(
+        {{"height", block_height()}, {"totals", totals}}, [&](const Inputs &in, const Value &height, const Value &out) {
+          const Fold fold(in, kind_, total_, 0);
+          std::vector<Range> tiles = starting_with(out.size(), in.axes());
+          tiles.pop_back();
+          tiles.emplace_back((in.size() + tile_width - 1) / tile_width);
+          parallel(tiles, [&](Values tile) {
+            const Value top = tile.front() * height;
+            const Value left = tile.back() * tile_width;
+            const auto sweep = [&](const Value &first_row, int rows, bool is_first) {
+              parallel(min(tile_width, in.size() - left), [&](const Value &k) {
+                const auto indices_in = [&](const Value &row) {
+                  std::vector<Value> indices{row};
+                  std::ranges::copy(tile.subspan(1, tile.size() - 2), std::back_inserter(indices));
+                  indices.push_back(left + k);
+                  return indices;
+                };
+                const auto item = [&](int row) { return fold.lifted(in.arrays.item(indices_in(first_row + row))); };
+                const Place place = place_at(out, indices_in(tile.front()));
+                Var total = is_first ? item(0) : Value(place);
+                for (int row = is_first ? 1 : 0; row < rows; ++row)
+                  total = in.function({total, item(row)});
+                place = total;
+              });
+            };
+            sweep(top, 1, true);
+            in_groups(top + 1, min(top + height, in.extent(0)),
+                      [&](const Value &row, int count) { sweep(row, count, false); });
+          });
+        });
     return totals;
   }
 

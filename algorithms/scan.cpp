@@ -36,10 +36,7 @@ struct Scanner {
 
   /// Goes on from `total`. Each group of items is combined apart from it, so that it waits for one step and not many.
   void run(Var &total, const Value &first, const Value &last) const {
-    constexpr int group = 4;
-    const Value groups = (last - first) >> std::countr_zero(unsigned{group});
-    for_(groups, [&](const Value &number) { run_group(total, first + number * group, group); });
-    for_(range(first + groups * group, last), [&](const Value &index) { run_group(total, index, 1); });
+    in_groups(first, last, [&](const Value &index, int count) { run_group(total, index, count); });
   }
 
   void run_group(Var &total, const Value &first, int count) const {
@@ -50,6 +47,29 @@ struct Scanner {
       const Value before = total;
       total = combine(start, *local);
       put(first + k, before, total);
+    }
+  }
+
+  /// The same where a row begins at each item that `heads` marks. It never combines items of two rows.
+  void run_group_of_rows(Var &total, const Value &first, int count, const Value &initial, const Value &heads) const {
+    const auto combine_unless = [&](const Value &skips, const Value &left, const Value &right) {
+      return if_(skips, [&] { return right; }, [&] { return combine(left, right); });
+    };
+    const Value start = total;
+    std::optional<Value> local;
+    std::optional<Value> has_head;
+    for (int k = 0; k < count; ++k) {
+      const Value is_head = at(heads, first + k);
+      std::optional<Value> own = item(first + k);
+      std::optional<Value> before = total;
+      if (form == Form::exclusive) {
+        before.emplace(select(is_head, as_initial(type, initial), total));
+        own.emplace(combine_unless(!is_head, as_initial(type, initial), *own));
+      }
+      local.emplace(local ? combine_unless(is_head, *local, *own) : *own);
+      has_head.emplace(has_head ? *has_head | is_head : is_head);
+      total = combine_unless(*has_head, start, *local);
+      put(first + k, *before, total);
     }
   }
 
@@ -148,17 +168,8 @@ void scan_short_rows(Call &call, Form form, const Lazy &initial, const Rows &row
         parallel(offsets.size(), [&](const Value &row) { at(heads, at(offsets, row)) = true; });
         for_each_piece(offsets.size() - 1, rows_per_piece, [&](const Value &, const Value &first, const Value &last) {
           Var total = zero(scanner.type);
-          for_unrolled(at(offsets, first), at(offsets, last), [&](const Value &index) {
-            const Value item = scanner.item(index);
-            const Value is_head = at(heads, index);
-            if (form == Form::inclusive) {
-              total = if_(is_head, [&] { return item; }, [&] { return scanner.combine(total, item); });
-              at(out, index) = total;
-            } else {
-              const Value before = select(is_head, as_initial(scanner.type, given), total);
-              at(out, index) = before;
-              total = scanner.combine(before, item);
-            }
+          in_groups(at(offsets, first), at(offsets, last), [&](const Value &index, int count) {
+            scanner.run_group_of_rows(total, index, count, given, heads);
           });
         });
       });

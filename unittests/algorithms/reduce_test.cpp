@@ -78,9 +78,8 @@ TEST_P(EveryDevice, ReductionsGoAlongAnyAxes) {
 }
 
 TEST_P(EveryDevice, TallColumnsAreReducedInOrder) {
-  constexpr int columns = 19;
   const Affine start{3, 5};
-  for (const int height : {32, 33, 1100}) {
+  for (const auto &[height, columns] : {std::pair(32, 19), {33, 1}, {1100, 19}, {34, device().is_gpu() ? 3 : 4100}}) {
     const std::vector<Affine> maps = affine_maps(drawn(height * columns));
     std::vector<Affine> expected(columns, start);
     std::vector<std::int64_t> even(columns);
