@@ -50,12 +50,18 @@ Function prepare(const Function &tidied) {
 Function specialize(const Function &prepared, const Assumptions &assumptions, const Placement &placement, Target target,
                     const Options &options) {
   const bool has_grid = std::ranges::count(prepared.ops, Role::threads, &Op::role) > 0;
+  const auto has = [&](Code code) { return std::ranges::count(prepared.ops, code, &Op::code) > 0; };
+  const bool has_several_axes =
+      std::ranges::any_of(prepared.ops, [](const Op &op) { return op.code == Code::parallel && op.value > 1; });
   const bool keep_rows = !target.is_gpu() && options.vectorize != Vectorize::never;
   return run_passes(
       prepared, {
                     {"assume", [&](const Function &f) { return assume(f, assumptions); }},
-                    {"serialize-inner-loops", [&](const Function &f) { return serialize_inner_loops(f, keep_rows); }},
+                    {"find-reductions", &find_reductions, keep_rows && has(Code::for_)},
+                    {"serialize-inner-loops",
+                     [&](const Function &f) { return serialize_inner_loops(f, keep_rows, options.floats); }},
                     {"split-at-barriers", &split_at_barriers, has_grid && !target.is_gpu()},
+                    {"interleave-rows", &interleave_rows, keep_rows && has_several_axes && placement.same_as.empty()},
                     {"apply-layouts", [&](const Function &f) { return apply_layouts(f, placement); }},
                     // After hoisting, which knows that a read is in range only while it depends on its loop's index.
                     {"unroll-short-loops", &unroll_short_loops},

@@ -16,7 +16,12 @@ Leaf describe(const LeafUse &use) {
   bool exclusive = true;
   for (const LayoutNode *outer = container; outer; outer = container_of(*outer))
     exclusive &= outer->owns_items;
-  return {use, RegionFinder(*use.leaf), container, container && container->owns_items, exclusive};
+  return {use,
+          RegionFinder(*use.leaf),
+          container ? VectorRows::of(*container) : std::nullopt,
+          container,
+          container && container->owns_items,
+          exclusive};
 }
 
 bool is_row_of_vectors(const Leaf &leaf) { return leaf.owned && leaf.regions.is_scattered(); }
@@ -32,10 +37,11 @@ bool may_conflict(const Leaf &a, const Leaf &b) {
   return !are_fields_of_one_struct && !(a.exclusive && b.exclusive);
 }
 
-/// By where they lie and not by their types, since a view of one field has a type of its own.
 bool are_twins(const Leaf &a, const Leaf &b) {
-  return is_in_vector(a) && is_in_vector(b) && a.container->element_bytes == b.container->element_bytes &&
-         a.use.leaf->type == b.use.leaf->type && a.use.leaf->site.offset == b.use.leaf->site.offset;
+  return is_in_vector(a) && is_in_vector(b) &&
+         (a.container->type == b.container->type || a.use.is_in_array || b.use.is_in_array) &&
+         a.container->element_bytes == b.container->element_bytes && a.use.leaf->type == b.use.leaf->type &&
+         a.use.leaf->site.offset == b.use.leaf->site.offset;
 }
 
 struct Extent {
@@ -70,6 +76,10 @@ public:
     for (const int index : check_.streamed_)
       stream(index, entries);
     for (const auto &[first, second] : check_.twins_) {
+      // With fewer levels there is just one list of vectors to look through.
+      const bool is_deep = RegionFinder(*leaf(first).container).is_scattered();
+      if (is_deep && !leaf(second).regions.is_scattered() && !may_reach_into(first, survey(second).hull))
+        continue;
       Entries vectors(&scratch_);
       collect_twin(first, vectors);
       if (second != first)
@@ -148,6 +158,21 @@ private:
     }
   }
 
+  /// The leaves of one vector ask the same, so what has been ruled out is remembered.
+  bool may_reach_into(int index, const Extent &extent) {
+    const Leaf &rows = leaf(index);
+    const auto is_known = [&](const std::pair<const Leaf *, Extent> &clear) {
+      return clear.first->use.argument == rows.use.argument && clear.first->container == rows.container &&
+             clear.second.begin <= extent.begin && extent.end <= clear.second.end;
+    };
+    if (std::ranges::any_of(clear_, is_known))
+      return false;
+    if (!rows.rows || rows.rows->reach_into(data(index), extent.begin, extent.end))
+      return true;
+    clear_.emplace_back(&rows, extent);
+    return false;
+  }
+
   /// Only something that does not own its memory can point into a vector's row.
   void stream(int index, const Entries &sorted) {
     std::pmr::vector<const Entry *> foreign(&scratch_);
@@ -157,7 +182,9 @@ private:
         foreign.push_back(&entry);
         reach.push_back(reach.empty() ? entry.extent.end : std::max(reach.back(), entry.extent.end));
       }
-    if (foreign.empty())
+    constexpr std::size_t most_quick_tests = 16;
+    if (foreign.size() <= most_quick_tests &&
+        std::ranges::none_of(foreign, [&](const Entry *entry) { return may_reach_into(index, entry->extent); }))
       return;
     for_each_region(index, leaf(index).regions, [&](const Region &region) {
       const std::int64_t end = region.end();
@@ -202,6 +229,7 @@ private:
   Precision precision_;
   Scratch<4096> scratch_;
   std::pmr::vector<std::optional<Survey>> surveys_{&scratch_};
+  std::pmr::vector<std::pair<const Leaf *, Extent>> clear_{&scratch_};
   std::set<std::pair<int, int>> seen_;
   std::vector<Overlap> found_;
 };

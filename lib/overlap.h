@@ -2,6 +2,7 @@
 
 #include "lib/hulls.h"
 #include "lib/region.h"
+#include "lib/vector_rows.h"
 
 namespace ravel::detail {
 
@@ -14,6 +15,7 @@ struct LeafUse {
   int argument;
   const LayoutNode *leaf;
   bool written;
+  bool is_in_array = true; ///< and so perhaps in a view of a field, which has a type of its own
 };
 
 /// Two uses, at least one of them written, that share memory. They are the same use if its own elements do.
@@ -34,6 +36,7 @@ public:
   struct Leaf {
     LeafUse use;
     RegionFinder regions;
+    std::optional<VectorRows> rows;
     const LayoutNode *container; ///< the innermost sequence above it, or null
     bool owned;                  ///< its container owns its items
     bool exclusive;              ///< so does every container above it, so nothing else in its argument reaches it

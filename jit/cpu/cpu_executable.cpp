@@ -12,8 +12,8 @@ namespace ravel {
 namespace jit {
 namespace {
 
-/// Less work than this is done before other threads could be woken.
-constexpr double nanoseconds_worth_threads = 30'000;
+/// Of a unit of a loop that has never run, which may be heavy however few its iterations are.
+constexpr double nanoseconds_assumed = 30'000;
 constexpr double nanoseconds_per_piece = 4'000;
 constexpr double nanoseconds_per_instruction = 0.15;
 constexpr std::int64_t most_partials = 256;
@@ -60,10 +60,10 @@ public:
   void run_parallel(int task, const LoopShape &shape, std::int64_t units) override {
     if (shape.cost)
       return run_pieces(task, shape, units, std::max(*shape.cost, 1.0) * nanoseconds_per_instruction, true);
-    // A loop that has never run may be heavy however few its iterations are.
+
     const double last_time = code_.measured(task).load(std::memory_order_relaxed);
     const auto start = std::chrono::steady_clock::now();
-    run_pieces(task, shape, units, last_time > 0 ? last_time : nanoseconds_worth_threads, false);
+    run_pieces(task, shape, units, last_time > 0 ? last_time : nanoseconds_assumed, false);
     const std::chrono::duration<double, std::nano> taken = std::chrono::steady_clock::now() - start;
     code_.measured(task).store(static_cast<float>(taken.count() * threads_used_ / static_cast<double>(units)),
                                std::memory_order_relaxed);
@@ -78,12 +78,12 @@ public:
 
 private:
   void run_pieces(int task, const LoopShape &shape, std::int64_t units, double unit_time, bool time_is_static) {
-    const bool is_worth_threads = units > 1 && unit_time * static_cast<double>(units) >= nanoseconds_worth_threads;
-    threads_used_ = is_worth_threads ? available_threads(wanted_threads_) : 1;
+    const double time = unit_time * static_cast<double>(units);
+    threads_used_ = units > 1 && time >= nanoseconds_worth_sharing ? threads_worth_using(wanted_threads_, time) : 1;
     const auto grain = static_cast<std::int64_t>(nanoseconds_per_piece / unit_time) + 1;
     const TaskFunction function = code_.task(task);
     if (shape.partial_words == 0)
-      return spread(units, grain,
+      return spread(units, std::min(grain, units / 2 + 1),
                     [&](std::int64_t first, std::int64_t last) { function(words_.data(), first, last, 0); });
 
     // The pieces of a reduction depend on neither threads nor timing, so its result repeats bit for bit.

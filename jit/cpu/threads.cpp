@@ -6,11 +6,17 @@
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 
+#include <chrono>
 #include <map>
 #include <mutex>
+#include <thread>
+
+#include <sched.h>
 
 namespace ravel::jit {
 namespace {
+
+constexpr double nanoseconds_to_wake = 30'000;
 
 int all_threads() {
   static const int count = tbb::info::default_concurrency();
@@ -24,6 +30,17 @@ tbb::task_arena &arena_of(int threads) {
   return arenas->try_emplace(threads, threads).first->second;
 }
 
+/// Linux may wake a worker on the core that woke it, and leave both there for as long as they take turns to sleep.
+void leave_core(int core) {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+    return;
+  cpu_set_t others = allowed;
+  CPU_CLR(core, &others);
+  if (sched_setaffinity(0, sizeof others, &others) == 0)
+    sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 } // namespace
 
 int available_threads(int wanted) {
@@ -32,11 +49,26 @@ int available_threads(int wanted) {
   return wanted == 0 ? all_threads() : std::min(wanted, all_threads());
 }
 
+int threads_worth_using(int wanted, double nanoseconds) {
+  if (wanted == 1 || nanoseconds >= nanoseconds_to_wake)
+    return available_threads(wanted);
+  thread_local std::chrono::steady_clock::time_point last_start;
+  thread_local double recent_work = 0;
+  const auto now = std::chrono::steady_clock::now();
+  const std::chrono::duration<double, std::nano> gap = now - std::exchange(last_start, now);
+  recent_work = gap.count() < 2 * nanoseconds_to_wake ? recent_work + nanoseconds : 0;
+  return recent_work < nanoseconds_to_wake ? 1 : available_threads(wanted);
+}
+
 void run_on_threads(int threads, std::int64_t count, std::int64_t grain,
                     detail::FunctionRef<void(std::int64_t, std::int64_t)> run) {
   using Range = tbb::blocked_range<std::int64_t>;
-  const auto loop = [&] {
-    tbb::parallel_for(Range(0, count, grain), [&](const Range &piece) { run(piece.begin(), piece.end()); });
+  const auto loop = [&, caller = std::this_thread::get_id(), core = sched_getcpu()] {
+    tbb::parallel_for(Range(0, count, grain), [&](const Range &piece) {
+      if (std::this_thread::get_id() != caller && sched_getcpu() == core)
+        leave_core(core);
+      run(piece.begin(), piece.end());
+    });
   };
   // With no limit it stays in the caller's arena, so an application that uses oneTBB is not oversubscribed.
   if (threads == all_threads())

@@ -26,7 +26,7 @@ std::vector<LeafUse> borrowed_leaves(const Usage &usage, std::span<const Argumen
   std::vector<LeafUse> uses;
   for (const auto &[leaf, use] : usage.leaves)
     if (!goes_by_value(arguments[leaf.argument].type()))
-      uses.push_back({leaf.argument, leaf.node, use.written});
+      uses.push_back({leaf.argument, leaf.node, use.written, arguments[leaf.argument].array() != nullptr});
   for (int i = 0; i < std::ssize(arguments); ++i)
     for_each_node(arguments[i].layout_tree(), [&](const LayoutNode &node) {
       if (has_borrowed_offsets(node) && !usage.reached[i].empty() && usage.reached[i][node.number])

@@ -22,8 +22,8 @@ llvm::Value *on_floats(Builder &b, const TargetHooks &hooks, Code code, Scalar t
   case Code::div: return b.CreateFDiv(x[0], x[1]);
   case Code::rem: return hooks.math(b, "fmod", x); // a GPU's frem is not exact
   case Code::neg: return b.CreateFNeg(x[0]);
-  case Code::min: return intrinsic(Intrinsic::minimum);
-  case Code::max: return intrinsic(Intrinsic::maximum);
+  case Code::min:
+  case Code::max: return hooks.extreme(b, code == Code::max, x[0], x[1]);
   case Code::fmin: return intrinsic(Intrinsic::minimumnum);
   case Code::fmax: return intrinsic(Intrinsic::maximumnum);
   case Code::copysign: return intrinsic(Intrinsic::copysign);
@@ -106,6 +106,20 @@ llvm::Value *on_integers(Builder &b, Code code, Scalar type, Operands x) {
   }
 }
 
+llvm::Value *saturate(Builder &b, Scalar to, llvm::Type *type, llvm::Value *x) {
+  if (!type->isVectorTy())
+    return b.CreateIntrinsic(is_signed(to) ? Intrinsic::fptosi_sat : Intrinsic::fptoui_sat, {type, x->getType()}, {x});
+  // LLVM would do that a lane at a time. Both limits are powers of two or zero, and so exact.
+  const auto real = [&](Wide value) { return llvm::ConstantFP::get(x->getType(), static_cast<double>(value)); };
+  const auto whole = [&](Wide value) {
+    return llvm::ConstantInt::get(type, static_cast<std::uint64_t>(value), is_signed(to));
+  };
+  llvm::Value *result = is_signed(to) ? b.CreateFPToSI(x, type) : b.CreateFPToUI(x, type);
+  result = b.CreateSelect(b.CreateFCmpOGT(x, real(lowest(to))), result, whole(lowest(to)));
+  result = b.CreateSelect(b.CreateFCmpOGE(x, real(highest(to) + 1)), whole(highest(to)), result);
+  return is_signed(to) ? b.CreateSelect(b.CreateFCmpORD(x, x), result, whole(0)) : result;
+}
+
 llvm::Value *convert(Builder &b, const TargetHooks &hooks, Scalar to, Scalar from, llvm::Value *x) {
   if (is_half(from))
     return convert(b, hooks, to, Scalar::f32, half_to_f32(b, hooks, from, x));
@@ -118,7 +132,7 @@ llvm::Value *convert(Builder &b, const TargetHooks &hooks, Scalar to, Scalar fro
   if (is_float(from) && is_float(to))
     return b.CreateFPCast(x, type);
   if (is_float(from))
-    return b.CreateIntrinsic(is_signed(to) ? Intrinsic::fptosi_sat : Intrinsic::fptoui_sat, {type, x->getType()}, {x});
+    return saturate(b, to, type, x);
   if (is_float(to))
     return is_signed(from) ? b.CreateSIToFP(x, type) : b.CreateUIToFP(x, type);
   return b.CreateIntCast(x, type, is_signed(from));

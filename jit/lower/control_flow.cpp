@@ -12,6 +12,12 @@ namespace {
 
 constexpr std::size_t most_harmless_operations = 32;
 
+bool calls_library(const Function &f, const Op &loop) {
+  bool found = false;
+  f.walk(loop.blocks[0], [&](Id, const Op &op) { found |= op.calls_library(); });
+  return found;
+}
+
 } // namespace
 
 void Lowering::emit_block(const Block &block) {
@@ -181,29 +187,65 @@ void Lowering::emit_iteration(const Op &loop) {
 }
 
 void Lowering::emit_lane_loop(const Op &loop, llvm::Value *begin, llvm::Value *end, Emit after_each) {
-  const auto step = [&](llvm::Value *first, bool is_masked) {
+  // It is masked if it has a `limit`.
+  const auto step = [&](llvm::Value *first, llvm::Value *limit) {
     const llvm::SaveAndRestore outer_mask(mask_);
-    if (is_masked) {
+    const llvm::SaveAndRestore<llvm::Value *> outer_lanes(lanes_in_loop_, b_.getInt64(width()));
+    if (limit) {
       // Counted in lanes as narrow as the data usually is, so that the comparison is one instruction.
       const Scalar narrow = width() * 4 <= register_bytes(program_.target) ? Scalar::i32 : Scalar::i8;
-      llvm::Value *left =
-          b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, b_.CreateSub(end, first), b_.getInt64(width()));
-      mask_ =
-          b_.CreateICmpSLT(lane_numbers(narrow), b_.CreateVectorSplat(width(), b_.CreateTrunc(left, type_of(narrow))));
+      lanes_in_loop_ =
+          b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, b_.CreateSub(limit, first), b_.getInt64(width()));
+      mask_ = b_.CreateICmpSLT(lane_numbers(narrow),
+                               b_.CreateVectorSplat(width(), b_.CreateTrunc(lanes_in_loop_, type_of(narrow))));
     }
     values_[loop.blocks[0][loop.value - 1]] = first;
     emit_iteration(loop);
+    prefetch_for(loop);
     after_each();
     return b_.CreateAdd(first, b_.getInt64(width()));
   };
   // A body with loops of its own hardly notices a mask, and one copy of it compiles twice as fast.
-  if (width() == 1 || f_.contains(loop, Code::for_) || f_.contains(loop, Code::loop)) {
-    count(begin, end, [&](llvm::Value *first) { return step(first, width() > 1); });
+  // So does a row's with calls of the math library.
+  if (width() == 1 || f_.contains(loop, Code::for_) || f_.contains(loop, Code::loop) ||
+      (is_in_row_ && calls_library(f_, loop))) {
+    count(begin, end, [&](llvm::Value *first) { return step(first, width() > 1 ? end : nullptr); });
     return;
   }
-  llvm::Value *whole = b_.CreateAnd(end, -std::int64_t{width()});
-  llvm::Value *tail = count(begin, whole, [&](llvm::Value *first) { return step(first, false); });
-  guarded(b_.CreateICmpSLT(tail, end), false, [&] { step(tail, true); });
+  const auto whole_steps = [&](llvm::Value *first) {
+    llvm::Value *last = b_.CreateSub(end, b_.getInt64(width() - 1));
+    return count(first, last, [&](llvm::Value *next) { return step(next, nullptr); });
+  };
+  if (llvm::Value *head = lanes_before_alignment(loop, begin, end)) {
+    // One copy of the masked step serves both ends.
+    llvm::Value *aligned = b_.CreateAdd(begin, head);
+    count(begin, end, [&](llvm::Value *first) {
+      llvm::AllocaInst *next = local(b_.getInt64Ty());
+      b_.CreateStore(first, next);
+      llvm::Value *is_head = b_.CreateICmpSLT(first, aligned);
+      guarded(b_.CreateNot(is_head), false, [&] { b_.CreateStore(whole_steps(first), next); });
+      llvm::Value *limit = b_.CreateSelect(is_head, aligned, end);
+      guarded(b_.CreateICmpSLT(load(next), limit), false, [&] { step(load(next), limit); });
+      return limit;
+    });
+    return;
+  }
+  const bool always_has_tail = is_in_row_ && can_run_idle(loop);
+  end = b_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, end, begin);
+  llvm::Value *tail = whole_steps(begin);
+  guarded(always_has_tail ? nullptr : b_.CreateICmpSLT(tail, end), false, [&] { step(tail, end); });
+}
+
+bool Lowering::can_run_idle(const Op &loop) const {
+  const Block &body = loop.blocks[0];
+  return body.size() <= most_harmless_operations && std::ranges::all_of(body, [&](Id id) {
+           const Op &op = f_[id];
+           // An empty std::vector has no address, and even an idle access of an unmapped page is slow.
+           if (op.is_access())
+             return op.code != Code::atomic && form_of(op, lanes_) == AccessForm::contiguous &&
+                    f_[op.operands[0]].code == Code::input;
+           return op.code == Code::contribute ? f_[op.operands[0]].commutative : is_harmless({&id, 1});
+         });
 }
 
 llvm::Value *Lowering::count(llvm::Value *begin, llvm::Value *end,

@@ -47,6 +47,14 @@ public:
   /// A function of C's math library, without its type suffix, on scalars or vectors of any length.
   virtual llvm::Value *math(Builder &b, std::string_view name, llvm::ArrayRef<llvm::Value *> operands) const = 0;
 
+  virtual llvm::Value *reciprocal_root(Builder &b, llvm::Value *x) const {
+    return b.CreateFDiv(llvm::ConstantFP::get(x->getType(), 1), b.CreateUnaryIntrinsic(llvm::Intrinsic::sqrt, x));
+  }
+  /// The lesser or greater of two floats: NaN if either is, and with -0 below +0.
+  virtual llvm::Value *extreme(Builder &b, bool is_max, llvm::Value *x, llvm::Value *y) const {
+    return is_max ? b.CreateMaximum(x, y) : b.CreateMinimum(x, y);
+  }
+
   /// With `ordered`, lower threads get lower units.
   virtual Share share(Builder &b, llvm::Value *count, bool ordered) const = 0;
 

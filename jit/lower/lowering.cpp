@@ -99,6 +99,10 @@ void Lowering::emit(Id id, const Op &op) {
     values_[id] = arithmetic(b_, hooks_, op.code, op.type, f_[op.operands.back()].type, operands);
     return;
   }
+  if (!op.calls_library()) {
+    values_[id] = hooks_.reciprocal_root(b_, operands[0]);
+    return;
+  }
   // What idle lanes hold could send the library down a slow path.
   for (llvm::Value *&operand : operands)
     if (mask_ && is_varying(id))
@@ -106,7 +110,31 @@ void Lowering::emit(Id id, const Op &op) {
   values_[id] = hooks_.math(b_, elementary_names[op.value], operands);
 }
 
+llvm::Value *Lowering::ends_are_in_range(const Op &check) {
+  const Id index = check.operands[0];
+  if (check.code != Code::check_index || !lanes_ || lanes_->spread(index) != Spread::linear ||
+      !is_uniform(check.operands[1]) || !lanes_in_loop_)
+    return nullptr;
+  const std::vector<std::int64_t> &offsets = lanes_->offsets(index);
+  const std::int64_t step = offsets[1];
+  if (step != static_cast<std::int32_t>(step))
+    return nullptr;
+  for (int lane = 0; lane < width(); ++lane)
+    if (offsets[lane] != lane * step)
+      return nullptr;
+  llvm::Value *last =
+      b_.CreateAdd(scalar(index), b_.CreateMul(b_.CreateSub(lanes_in_loop_, b_.getInt64(1)), b_.getInt64(step)));
+  return b_.CreateICmpULT(b_.CreateBinaryIntrinsic(llvm::Intrinsic::umax, scalar(index), last),
+                          scalar(check.operands[1]));
+}
+
 void Lowering::emit_check(Id id, const Op &op) {
+  llvm::BasicBlock *passed = new_block();
+  if (llvm::Value *is_clear = ends_are_in_range(op)) {
+    llvm::BasicBlock *in_doubt = new_block();
+    b_.CreateCondBr(is_clear, passed, in_doubt, llvm::MDBuilder(b_.getContext()).createLikelyBranchWeights());
+    b_.SetInsertPoint(in_doubt);
+  }
   const bool per_lane = !std::ranges::all_of(op.operands, [&](Id operand) { return is_uniform(operand); });
   llvm::Value *first = value(op.operands.front(), per_lane);
   llvm::Value *second =
@@ -115,7 +143,6 @@ void Lowering::emit_check(Id id, const Op &op) {
   if (per_lane)
     fails = both(mask_, fails);
   llvm::BasicBlock *failed = new_block();
-  llvm::BasicBlock *passed = new_block();
   b_.CreateCondBr(any(fails), failed, passed, llvm::MDBuilder(b_.getContext()).createUnlikelyBranchWeights());
 
   b_.SetInsertPoint(failed);

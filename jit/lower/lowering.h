@@ -8,6 +8,7 @@
 #include "jit/lower/arithmetic.h"
 #include "kernels-ir/analysis/lanes.h"
 
+#include <set>
 #include <unordered_map>
 
 namespace ravel::jit {
@@ -62,6 +63,8 @@ private:
   // lowering.cpp
   void emit(Id id, const Op &op);
   void emit_check(Id id, const Op &op);
+  /// A scalar test that is enough for an index to be in range in every lane, or null.
+  llvm::Value *ends_are_in_range(const Op &check);
   llvm::Value *scalar(Id id);
   llvm::Value *vector(Id id);
   llvm::Value *value(Id id, bool as_vector) { return as_vector ? vector(id) : scalar(id); }
@@ -86,6 +89,8 @@ private:
   void poll_interrupt();
   /// Runs iterations [begin, end) of a parallel loop's last axis, `width()` at a time.
   void emit_lane_loop(const Op &loop, llvm::Value *begin, llvm::Value *end, Emit after_each);
+  /// Whether a step along a row may run with no lane on, and is cheaper than a mispredicted branch around it.
+  bool can_run_idle(const Op &loop) const;
   /// `for (i = begin; i < end; i = body(i))`, which gives the last i.
   llvm::Value *count(llvm::Value *begin, llvm::Value *end, llvm::function_ref<llvm::Value *(llvm::Value *)> body);
   /// Runs `body` if a scalar holds, or with a vector as the mask. Unless it is `harmless`, only if some lane is on.
@@ -132,6 +137,17 @@ private:
     return type_of(type == Scalar::boolean ? Scalar::u8 : type, lanes);
   }
 
+  // streaming.cpp
+  void plan_streaming(const Op &loop, const LoopShape &shape);
+  /// Of all lanes.
+  void store_vector(const Op &write, llvm::Value *vector, llvm::Value *address);
+  void finish_streaming();
+  /// How many iterations from `begin` a first step must do for the stores of later ones to be aligned, or null.
+  llvm::Value *lanes_before_alignment(const Op &loop, llvm::Value *begin, llvm::Value *end);
+  /// After a step of the loop.
+  void prefetch_for(const Op &loop);
+  void prefetch(const Op &access, llvm::Value *distance);
+
   // grid.cpp
   void emit_thread(const Op &threads);
   void emit_barrier();
@@ -156,6 +172,10 @@ private:
   const Lanes *lanes_ = nullptr;                         ///< null in scalar code
   /// Null if all lanes are on. Outside harmless code, at least one is.
   llvm::Value *mask_ = nullptr;
+  llvm::Value *lanes_in_loop_ = nullptr; ///< how many lanes of this step lie before the loop's end
+  bool is_in_row_ = false;               ///< the lanes go to a parallel loop inside another
+  llvm::Value *is_streaming_ = nullptr;  ///< whether the loop moves more than the caches hold
+  std::set<Path> streamed_;              ///< the leaves whose writes then go around them
   std::vector<OpenLoop> loops_;
   std::unordered_map<Id, Accumulator> accumulators_; ///< where each reduction's contributions go
   llvm::BasicBlock *after_failure_ = nullptr;

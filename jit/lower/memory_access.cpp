@@ -25,6 +25,7 @@ void Lowering::emit_read(Id id, const Op &op) {
   llvm::Type *type = memory_type(op.type, is_scalar ? 1 : width());
   llvm::Value *idle = llvm::Constant::getNullValue(type);
   llvm::Instruction *loaded = nullptr;
+
   if (form == AccessForm::scattered) {
     loaded = b_.CreateMaskedGather(type, address(op, true), alignment(op.type), mask_, idle);
   } else if (!is_scalar && mask_) {
@@ -45,6 +46,8 @@ void Lowering::emit_write(const Op &op) {
     b_.CreateMaskedScatter(stored, address(op, true), alignment(op.type), mask_);
   else if (!is_scalar && mask_)
     b_.CreateMaskedStore(stored, address(op, false), alignment(op.type), mask_);
+  else if (!is_scalar)
+    store_vector(op, stored, address(op, false));
   else
     b_.CreateAlignedStore(stored, address(op, false), alignment(op.type));
 }
@@ -59,6 +62,7 @@ bool Lowering::emit_group(const std::vector<Id> &members) {
     return false;
   const Op &first = f_[members.front()];
   const int per_register = static_cast<int>(plan.lanes.size());
+
   llvm::IntegerType *element = b_.getIntNTy(bits_of(first.type));
   llvm::Type *whole = llvm::FixedVectorType::get(element, width());
   std::vector<std::vector<llvm::Value *>> loaded(plan.fields.size());
@@ -76,7 +80,7 @@ bool Lowering::emit_group(const std::vector<Id> &members) {
         const Op &op = f_[members[i]];
         values[plan.field_of_member[i]] = slice(b_.CreateBitCast(to_memory(vector(op.operands[2]), op.type), whole));
       }
-      access.store(values);
+      access.store(values, [&](llvm::Value *all, llvm::Value *at) { store_vector(first, all, at); });
     }
     for (std::size_t field = 0; field < values.size(); ++field)
       loaded[field].push_back(values[field]);

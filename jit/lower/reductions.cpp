@@ -143,6 +143,7 @@ void Lowering::across_lanes(const Op &loop, int lanes, const Accumulators &total
 }
 
 void Lowering::emit_inner_parallel(Id id, const Op &loop) {
+  const llvm::SaveAndRestore row(is_in_row_, true);
   across_lanes(loop, program_.loops.at(id).width, variables_of(loop),
                [&](Emit after_each) { emit_lane_loop(loop, b_.getInt64(0), scalar(loop.operands[0]), after_each); });
 }

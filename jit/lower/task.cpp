@@ -85,6 +85,7 @@ void Lowering::emit_share(const Op &loop, Id id) {
     return position;
   };
 
+  plan_streaming(loop, shape);
   // A thread that fails leaves its loops, but still meets the rest of its group.
   despite_failure([&] {
     skip_after_failure();
@@ -104,6 +105,7 @@ void Lowering::emit_share(const Op &loop, Id id) {
       });
     });
   });
+  finish_streaming();
   if (!totals.empty())
     emit_partials(loop, totals);
 }

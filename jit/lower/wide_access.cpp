@@ -108,7 +108,9 @@ llvm::Value *WideAccess::from_chunks(Node node) {
          });
 }
 
-void WideAccess::store(const std::vector<llvm::Value *> &values) {
+void WideAccess::store(const std::vector<llvm::Value *> &values,
+                       llvm::function_ref<void(llvm::Value *, llvm::Value *)> store_whole) {
+  const bool has_gaps = mask_ || chunks_.size() > fields_.size();
   for (int field = 0; field < std::ssize(values); ++field)
     nodes_[{0, field, 0}] = values[field];
   for (const Chunk &chunk : chunks_) {
@@ -124,7 +126,9 @@ void WideAccess::store(const std::vector<llvm::Value *> &values) {
       best = registers_at(level) < registers_at(best) ? level : best;
     llvm::Value *value = gather(chunk.elements, [&](Element element) { return among_fields(element, best); });
     llvm::Value *mask = mask_of(chunk);
-    if (const auto *constant = llvm::dyn_cast<llvm::Constant>(mask); constant && constant->isAllOnesValue())
+    if (!has_gaps)
+      store_whole(value, address_of(chunk));
+    else if (const auto *constant = llvm::dyn_cast<llvm::Constant>(mask); constant && constant->isAllOnesValue())
       b_.CreateAlignedStore(value, address_of(chunk), llvm::Align(1));
     else
       b_.CreateMaskedStore(value, address_of(chunk), llvm::Align(1), mask);

@@ -14,7 +14,9 @@ public:
   WideAccess(Builder &b, llvm::IntegerType *element, llvm::Value *base, WidePlan plan, llvm::Value *mask);
 
   std::vector<llvm::Value *> load();
-  void store(const std::vector<llvm::Value *> &values);
+  /// `store_whole` takes a vector and its address. It does the stores if they leave no gaps.
+  void store(const std::vector<llvm::Value *> &values,
+             llvm::function_ref<void(llvm::Value *, llvm::Value *)> store_whole);
 
 private:
   using Element = WidePlan::Element;

@@ -1,5 +1,7 @@
 #include "kernels-ir/analysis/cost.h"
 
+#include "kernels-ir/analysis/slice.h"
+
 #include <algorithm>
 
 namespace ravel::ir {
@@ -17,7 +19,7 @@ double scalar_cost(const Op &op) {
   case Code::variable:
   case Code::get:
   case Code::set: return 0;
-  case Code::elementary: return 40;
+  case Code::elementary: return op.calls_library() ? 40 : 10;
   case Code::atomic: return atomic_cost;
   case Code::div:
   case Code::rem:
@@ -38,6 +40,8 @@ public:
       scalar += repeats * scalar_cost(op) * lanes_.width();
       vector += repeats * idling * vector_cost(id, op);
       has_inner_loop |= op.repeats();
+      calls_library |= op.calls_library();
+      carried += op.code == Code::variable && !lanes_.is_uniform(id) ? 1 : 0;
       if (lanes_.spread(id) == Spread::varying || (op.is_access() && !lanes_.is_uniform(op.operands[1])))
         note_size(op);
       // Some lanes idle while a divergent loop waits for the slowest.
@@ -53,7 +57,9 @@ public:
   double vector = 0;
   int narrowest = 8;
   int widest = 1;
+  int carried = 0; ///< vectors that live from one step of a loop to the next
   bool has_inner_loop = false;
+  bool calls_library = false;
   bool goes_lane_by_lane = false;
   std::vector<Id> obstacles;
 
@@ -91,9 +97,28 @@ private:
 Estimate estimate(const Function &f, const Op &loop, const Lanes &lanes, int register_bytes) {
   Estimate result(f, lanes, register_bytes);
   result.add(loop.blocks[0], 1, 1);
-  for (const Id reduction : loop.reductions())
+  for (const Id reduction : loop.reductions()) {
     result.add(f[reduction].blocks[0], 1, 1);
+    result.carried += static_cast<int>(f[reduction].value);
+  }
   return result;
+}
+
+/// Rows whose lengths come from the data are usually short.
+bool may_be_short(const Function &f, const Op &loop) {
+  return std::ranges::any_of(Slice(f, {loop.extents().back()}).steps(),
+                             [](const Slice::Step &step) { return step.op->is_access(); });
+}
+
+/// Each step of an inner loop or a reduction waits on the one before, so further vectors in flight are nearly free.
+int vectors_in_flight(const Function &f, const Op &loop, const Estimate &cost, int register_bytes) {
+  const bool reduces = !loop.reductions().empty() && !may_be_short(f, loop) &&
+                       std::ranges::all_of(loop.reductions(), [&](Id each) { return f[each].commutative; });
+  if (cost.goes_lane_by_lane || cost.calls_library || (!cost.has_inner_loop && !reduces))
+    return 1;
+
+  const int spare_registers = register_bytes == 64 ? 16 : 8;
+  return 4 * cost.carried <= spare_registers ? 4 : 2 * cost.carried <= spare_registers || cost.has_inner_loop ? 2 : 1;
 }
 
 } // namespace
@@ -108,10 +133,13 @@ WidthChoice choose_width(const Function &function, const Op &loop, int register_
   if (wish == Vectorize::automatic && cost.vector > 0.9 * cost.scalar)
     return {1, cost.obstacles};
   // The narrowest data fills a register, as long as the widest needs no more than two.
+  const int in_one_register = register_bytes / cost.widest;
   const int width = register_bytes / std::max(cost.narrowest, cost.widest / 2);
-  // An inner loop waits on its own last step, so a second vector in flight is nearly free.
-  const bool doubles = cost.has_inner_loop && !cost.goes_lane_by_lane && width * cost.widest <= register_bytes;
-  return {std::min(doubles ? 2 * width : width, 64), cost.obstacles};
+  // A gather takes as long for idle lanes as for the others.
+  if (cost.goes_lane_by_lane && may_be_short(function, loop))
+    return {in_one_register, cost.obstacles};
+  const int in_flight = in_one_register * vectors_in_flight(function, loop, cost, register_bytes);
+  return {std::min(std::max(width, in_flight), 64), cost.obstacles};
 }
 
 std::optional<double> iteration_cost(const Function &function, const Op &loop) {

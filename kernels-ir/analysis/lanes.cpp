@@ -107,6 +107,7 @@ void Lanes::classify(Id id, const Op &op) {
     return make_varying(id);
   spreads_[id] = std::ranges::count(*constants, 0) == width_ ? Spread::uniform : Spread::linear;
   offsets_[id] = std::move(*constants);
+  needs_whole_steps_ |= op.code == Code::shr || op.code == Code::bit_and;
 }
 
 /// Where the same operation on the scalars and on the constants apart gives the whole.

@@ -28,6 +28,8 @@ public:
   const std::vector<std::int64_t> &offsets(Id id) const { return offsets_.at(id); }
   /// Whether lanes may leave this loop, or an iteration of it, at different times.
   bool diverges(const Op &loop) const;
+  /// Whether anything above relies on each vector starting at a multiple of the width.
+  bool needs_whole_steps() const { return needs_whole_steps_; }
   /// Whether the lanes that are idle at this `set` never read its variable again, so that it needs no mask.
   bool may_change_idle_lanes(Id set) const { return unmasked_sets_.contains(set); }
 
@@ -55,6 +57,7 @@ private:
   std::unordered_set<Id> unmasked_sets_;
   std::vector<OpenLoop> open_loops_;
   bool changed_ = false;
+  bool needs_whole_steps_ = false;
 };
 
 } // namespace ravel::ir

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 namespace ravel::ir {
 namespace {
@@ -21,8 +22,13 @@ RaceFinder::RaceFinder(const Survey &survey) : survey_(survey) {
   for (const Access &access : survey.accesses)
     if (access.outermost != no_op && survey.always_runs(access.id, access.outermost))
       groups[{access.leaf, access.outermost}].push_back(&access);
+  std::set<Id> with_barriers; // which may be what orders the accesses
+  survey.function.walk([&](Id id, const Op &op) {
+    if (op.role == Role::blocks && survey.function.contains(op, Code::barrier))
+      with_barriers.insert(id);
+  });
   for (const auto &[key, group] : groups) {
-    if (survey.function.contains(survey.function[key.second], Code::barrier)) // which may be what orders them
+    if (with_barriers.contains(key.second))
       continue;
     const auto first = std::span(group).first(std::min(group.size(), most_suspects));
     for (const Access *write : first)

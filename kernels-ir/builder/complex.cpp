@@ -195,6 +195,7 @@ Complex elementary(const Trace &t, Elementary which, const Complex &z, const Com
   case Elementary::log2: return log(z) * std::numbers::log2e;
   case Elementary::log10: return log(z) * std::numbers::log10e;
   case Elementary::pow: return pow(z, w);
+  case Elementary::rsqrt: return Complex{1, 0} / sqrt(z);
   case Elementary::sinh: return sinh(z);
   case Elementary::cosh: return cosh(z);
   case Elementary::tanh: return tanh(z);

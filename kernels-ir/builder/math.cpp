@@ -139,7 +139,6 @@ Value floor_div(const Operand &a, const Operand &b) {
 Value fma(const Operand &a, const Operand &b, const Operand &c) { return on_floats(Code::fma, {&a, &b, &c}); }
 Value copysign(const Operand &a, const Operand &b) { return on_floats(Code::copysign, {&a, &b}); }
 Value sqrt(const Operand &x) { return on_floats(Code::sqrt, {&x}); }
-Value rsqrt(const Operand &x) { return Operand(1, x.where) / Operand(sqrt(x), x.where); }
 
 Value complex(const Operand &re, const Operand &im) {
   return lift({&re, &im}, [](Trace &t, Numbers x) {

@@ -2,13 +2,13 @@
 
 #include "kernels-ir/builder/assign.h"
 #include "kernels-ir/builder/control.h"
+#include "kernels-ir/ir/fold.h"
 
 #include <ravel/parallel.h>
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 namespace ravel {
 namespace ir {
@@ -19,25 +19,10 @@ Code code_of(Combine combine) {
   return codes[static_cast<int>(combine)];
 }
 
-/// Combining with it changes no bit, so starting from it is the same as starting from the first element.
-std::int64_t identity_of(Combine combine, Scalar type) {
-  const auto number = [&](double real, Wide integer) {
-    return is_float(type) ? float_word(type, real) : static_cast<std::int64_t>(integer);
-  };
-  switch (combine) {
-  case Combine::plus: return number(-0.0, 0);
-  case Combine::times: return number(1, 1);
-  case Combine::min: return number(HUGE_VAL, highest(type));
-  case Combine::max: return number(-HUGE_VAL, lowest(type));
-  case Combine::bit_and: return number(0, is_signed(type) ? -1 : highest(type));
-  default: return 0;
-  }
-}
-
 /// Of each leaf of a variable. The imaginary part of a complex 1 is 0.
 void append_identities(Trace &t, Combine combine, const Term &variable, std::vector<Id> &identities) {
   if (variable.type.kind() == Kind::scalar)
-    identities.push_back(t.out.constant(variable.type.scalar(), identity_of(combine, variable.type.scalar())));
+    identities.push_back(t.out.constant(variable.type.scalar(), identity_of(code_of(combine), variable.type.scalar())));
   for (const Term &each : variable.parts)
     append_identities(t, combine, each, identities);
   if (variable.type.is_complex() && combine == Combine::times)

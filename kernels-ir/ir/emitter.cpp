@@ -173,11 +173,26 @@ std::optional<Id> Emitter::simplify(Op &op) {
     return op.operands[f_[op.operands[0]].value != 0 ? 1 : 2];
   if ((op.code == Code::cast || op.code == Code::bit_cast) && operand_type == op.type)
     return op.operands[0];
+  if (const std::optional<Id> simpler = is_float(op.type) ? simplify_float(op) : std::nullopt)
+    return simpler;
   // A choice between literals takes its type without the wide one ever being computed.
   if (const Op &inner = f_[op.operands[0]]; op.code == Code::cast && inner.code == Code::select &&
                                             (is_constant(inner.operands[1]) || is_constant(inner.operands[2])))
     return apply(Code::select, {inner.operands[0], cast(op.type, inner.operands[1]), cast(op.type, inner.operands[2])});
   return op.operands.size() == 2 && is_integer(op.type) ? simplify_integer(op) : std::nullopt;
+}
+
+/// Each iteration's copy of a reduced variable starts at the identity.
+std::optional<Id> Emitter::simplify_float(const Op &op) {
+  if (policy_.keep_products)
+    return std::nullopt;
+  if (op.code == Code::fma && f_.constant(op.operands[2]) == identity_of(Code::add, op.type))
+    return apply(Code::mul, {op.operands[0], op.operands[1]});
+  if (op.code == Code::add || op.code == Code::min || op.code == Code::max)
+    for (const int side : {0, 1})
+      if (f_.constant(op.operands[side]) == identity_of(op.code, op.type))
+        return op.operands[1 - side];
+  return std::nullopt;
 }
 
 /// Moves constants outward, so that an address ends as `x + c` and neighbouring fields share their `x`.

@@ -88,6 +88,7 @@ private:
   void open(Draft draft);
   Draft close();
   std::optional<Id> simplify(Op &op);
+  std::optional<Id> simplify_float(const Op &op);
   std::optional<Id> simplify_integer(Op &op);
   int home_depth(const Op &op) const;
 

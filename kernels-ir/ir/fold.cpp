@@ -138,6 +138,20 @@ std::int64_t fold(Code code, Scalar type, Scalar operand_type, std::span<const s
   return wrap_to(type, static_cast<std::int64_t>(exact));
 }
 
+std::int64_t identity_of(Code combine, Scalar type) {
+  const auto number = [&](double real, Wide integer) {
+    return is_float(type) ? float_word(type, real) : static_cast<std::int64_t>(integer);
+  };
+  switch (combine) {
+  case Code::add: return number(-0.0, 0);
+  case Code::mul: return number(1, 1);
+  case Code::min: return number(HUGE_VAL, highest(type));
+  case Code::max: return number(-HUGE_VAL, lowest(type));
+  case Code::bit_and: return number(0, is_signed(type) ? -1 : highest(type));
+  default: return 0;
+  }
+}
+
 std::string number_text(Scalar type, std::int64_t word) {
   if (type == Scalar::boolean)
     return word != 0 ? "true" : "false";

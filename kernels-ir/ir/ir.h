@@ -98,6 +98,7 @@ struct Op {
   /// What a break_ or continue_ counts.
   bool is_loop() const { return repeats() || code == Code::scope; }
   bool is_access() const { return code >= Code::read && code <= Code::atomic; }
+  bool calls_library() const { return code == Code::elementary && value != static_cast<int>(Elementary::rsqrt); }
   bool is_warp_operation() const { return code == Code::shuffle || code == Code::ballot; }
   /// Its value is its first operand's, and only its place in the program matters.
   bool hands_on() const { return code == Code::check_index || code == Code::check_divisor || code == Code::guarded; }

@@ -140,7 +140,6 @@ constexpr Builtin functions[] = {
 #include "kernels-ir/ir/elementary.def"
     unary<abs>("abs"),
     unary<sqrt>("sqrt"),
-    unary<rsqrt>("rsqrt"),
     unary<floor>("floor"),
     unary<ceil>("ceil"),
     unary<trunc>("trunc"),

@@ -12,7 +12,7 @@ public:
 
 private:
   struct Bounds {
-    std::optional<std::int64_t> begin;
+    std::optional<std::int64_t> begin; ///< or less
     Id end;
   };
 
@@ -26,9 +26,18 @@ private:
     const Id result = copy(op);
     if (op.code == Code::index)
       bounds_[result] = loop_->code == Code::for_
-                            ? Bounds{out.function().constant(mapped(loop_->operands[0])), mapped(loop_->operands[1])}
+                            ? Bounds{lowest_value(mapped(loop_->operands[0])), mapped(loop_->operands[1])}
                             : Bounds{0, mapped(loop_->operands[op.value])};
     return result;
+  }
+
+  /// Of a constant, or of `index + 1` and the like, which cannot wrap since the index is below something.
+  std::optional<std::int64_t> lowest_value(Id value) const {
+    const auto [index, shift] = split_constant(out.function(), value);
+    const auto found = bounds_.find(index);
+    if (found == bounds_.end() || !found->second.begin || shift < 0 || shift > 1)
+      return out.function().constant(value);
+    return std::min<std::int64_t>(*found->second.begin, 0) + shift;
   }
 
   /// For `index + c` with the index in [begin, end), where end is a constant or `extent + d`.

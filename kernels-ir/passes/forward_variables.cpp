@@ -6,34 +6,40 @@ namespace {
 
 class Forward : public Rewriter {
 public:
-  explicit Forward(const Function &f) : Rewriter(f), changes_(f.ops.size()), homes_(f.ops.size()) { count(f.body); }
+  explicit Forward(const Function &f) : Rewriter(f), known_(f.ops.size(), no_op) {}
 
 private:
-  void count(const Block &block) {
-    for (const Id id : block) {
-      const Op &op = in[id];
-      homes_[id] = &block;
-      if (op.code == Code::set)
-        changes_[op.operands[0]] += homes_[op.operands[0]] == &block ? 1 : 2;
-      if (op.code == Code::reduction)
-        for (const Id variable : op.variables())
-          changes_[variable] += 2;
-      for (const Block &inner : op.blocks)
-        count(inner);
-    }
-  }
-
-  Id rewrite(Id id, const Op &op) override {
-    const Id variable = op.code == Code::get || op.code == Code::set ? op.operands[0] : id;
-    if (changes_[variable] != 1)
-      return copy(op);
+  Id rewrite(Id /*id*/, const Op &op) override {
+    if (op.code == Code::get && known_[op.operands[0]] != no_op)
+      return known_[op.operands[0]];
     if (op.code == Code::set)
-      bind(variable, mapped(op.operands[1]));
-    return op.code == Code::get ? mapped(variable) : no_op;
+      known_[op.operands[0]] = mapped(op.operands[1]);
+    if (op.is_loop())
+      forget_changes(op);
+    return copy(op);
   }
 
-  std::vector<int> changes_; ///< 1 only for a variable with one assignment, in its own block
-  std::vector<const Block *> homes_;
+  void rewrite_all(const Block &block) override {
+    Rewriter::rewrite_all(block);
+    for (const Id id : block)
+      if (in[id].code == Code::set)
+        known_[in[id].operands[0]] = no_op;
+  }
+
+  void forget_changes(const Op &loop) {
+    const auto forget = [&](Id, const Op &op) {
+      if (op.code == Code::set)
+        known_[op.operands[0]] = no_op;
+      if (op.code == Code::parallel)
+        for (const Id reduction : op.reductions())
+          for (const Id variable : in[reduction].variables())
+            known_[variable] = no_op;
+    };
+    forget(no_op, loop);
+    in.walk(loop.blocks[0], forget);
+  }
+
+  std::vector<Id> known_; ///< by variable: its value here
 };
 
 } // namespace

@@ -20,7 +20,7 @@ Function order_canonically(const Function &function);
 /// Turns a short branch that only computes values, such as most `a && b`, into choices between them.
 Function flatten_branches(const Function &function);
 
-/// Replaces a variable that is set only where it is declared by its value.
+/// Replaces the reading of a variable by the value that it was last given, where no branch or loop leaves that open.
 Function forward_variables(const Function &function);
 
 /// Turns the extents and the unchanging scalars that lie directly in an argument into inputs, which the host can
@@ -62,8 +62,17 @@ Function apply_layouts(const Function &function, const Placement &placement);
 /// registers. Needs addresses.
 Function sink_reads(const Function &function);
 
+/// Turns a counted loop along a row that only counts, or finds a least or greatest value, into a parallel one. Any
+/// order gives the same bits there. Needs references.
+Function find_reductions(const Function &function);
+
+/// Runs neighbouring rows of a loop over several axes in step where that lets them share loads, as the rows of a
+/// matrix product do. Needs references, inner loops serialized, and no two leaves that are the same memory.
+Function interleave_rows(const Function &function);
+
 /// Turns parallel loops inside parallel loops into counted loops with their combiners inlined.
-/// With `keep_rows`, the last axis of each innermost one stays parallel, to be run across vector lanes.
-Function serialize_inner_loops(const Function &function, bool keep_rows);
+/// With `keep_rows`, the last axis of each innermost one stays parallel, to be run across vector lanes,
+/// unless those would reach memory in a better order along the loop around it.
+Function serialize_inner_loops(const Function &function, bool keep_rows, Floats floats);
 
 } // namespace ravel::ir

@@ -74,7 +74,7 @@ private:
     const Type type = a.type();
     const Value b = cast(type, number(below(depth)));
     const bool is_float = type == Scalar::f32 || type == Scalar::f64;
-    switch (below(12)) {
+    switch (below(13)) {
     case 0: return a + b;
     case 1: return a - b;
     case 2: return a * b;
@@ -85,6 +85,7 @@ private:
     case 7: return select(condition(), a, b);
     case 8: return if_(condition(), [&] { return cast(type, number(0)); }, [&] { return b; });
     case 9: return row_reduction(cast<std::int32_t>(a));
+    case 10: return row_loop(a);
     default: return cast(any_of(number_types), a);
     }
   }
@@ -96,6 +97,22 @@ private:
       return sum(row.size(), [&](Value k) { return row[k] * scale; });
     const auto compose = [](Value f, Value g) { return tuple({f[0] * g[0], f[1] * g[0] + g[1]}); };
     return reduce(compose, tuple({1, 2}), row.size(), [&](Value k) { return tuple({row[k] | 1, scale}); })[1];
+  }
+
+  /// Some of these are reductions in disguise, and some only look like one.
+  Value row_loop(Value start) {
+    const Value row = in_[own()]["row"];
+    Var kept = start;
+    for_(range(below(2) == 0 ? Value(below(2)) : own() & 3, row.size()), [&](Value k) {
+      const Value item = cast(start.type(), row[k]);
+      const auto change = [&] {
+        const int how = below(5);
+        kept = how == 0 ? min(kept, item) : how == 1 ? max(item, kept) : how == 2 ? kept + kept : kept + item;
+      };
+      for (int count = 1 + below(2); count > 0; --count)
+        below(2) == 0 ? change() : if_(item > (below(4) == 0 ? Value(kept) : cast(start.type(), 1)), change);
+    });
+    return kept;
   }
 
   Value condition() {

@@ -31,7 +31,6 @@ template <class T> std::vector<Exactly<T>> exact_operations() {
           EXACTLY(-a, -a),
           EXACTLY(abs(a), std::abs(a)),
           EXACTLY(sqrt(a), std::sqrt(a)),
-          EXACTLY(rsqrt(a), 1 / std::sqrt(a)),
           EXACTLY(fma(a, b, a), std::fma(a, b, a)),
           EXACTLY(floor(a), std::floor(a)),
           EXACTLY(ceil(a), std::ceil(a)),
@@ -157,11 +156,27 @@ struct Function {
   {#name, [](Value a, [[maybe_unused]] Value b) { return name(__VA_ARGS__); },                                         \
    [](long double a, [[maybe_unused]] long double b) { return std::name(__VA_ARGS__); }}
 
-const Function functions[] = {FUNCTION(exp, a),  FUNCTION(exp2, a),   FUNCTION(expm1, a),   FUNCTION(log, a),
-                              FUNCTION(log2, a), FUNCTION(log10, a),  FUNCTION(log1p, a),   FUNCTION(sin, a),
-                              FUNCTION(cos, a),  FUNCTION(tan, a),    FUNCTION(asin, a),    FUNCTION(acos, a),
-                              FUNCTION(atan, a), FUNCTION(sinh, a),   FUNCTION(cosh, a),    FUNCTION(tanh, a),
-                              FUNCTION(erf, a),  FUNCTION(pow, a, b), FUNCTION(atan2, a, b)};
+const Function functions[] = {
+    FUNCTION(exp, a),
+    FUNCTION(exp2, a),
+    FUNCTION(expm1, a),
+    FUNCTION(log, a),
+    FUNCTION(log2, a),
+    FUNCTION(log10, a),
+    FUNCTION(log1p, a),
+    FUNCTION(sin, a),
+    FUNCTION(cos, a),
+    FUNCTION(tan, a),
+    FUNCTION(asin, a),
+    FUNCTION(acos, a),
+    FUNCTION(atan, a),
+    FUNCTION(sinh, a),
+    FUNCTION(cosh, a),
+    FUNCTION(tanh, a),
+    FUNCTION(erf, a),
+    FUNCTION(pow, a, b),
+    FUNCTION(atan2, a, b),
+    {"rsqrt", [](Value a, Value) { return rsqrt(a); }, [](long double a, long double) { return 1 / std::sqrt(a); }}};
 
 template <class T> double ulps(T found, long double exact) {
   using Limits = std::numeric_limits<T>;
