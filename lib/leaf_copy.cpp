@@ -41,8 +41,10 @@ public:
     constexpr std::int64_t piece = 512;
     for (std::int64_t first = 0; first < given.count; first += piece) {
       const std::int64_t count = std::min(piece, given.count - first);
+      const Run from{given[first], given.step, count};
+      const Run to{placed[first], placed.step, count};
       for (const Pair &field : pair.children)
-        copy(field, {given[first], given.step, count}, {placed[first], placed.step, count});
+        copy(field, from, to);
     }
   }
 
@@ -169,9 +171,9 @@ private:
       std::memcpy(pointer_at(to), pointer_at(from), count * size);
       return;
     }
-    with_size(size, [&]<class Bits>(Bits) {
-      (swaps_ ? copy_scalars<Bits, true> : copy_scalars<Bits, false>)(from, from_step, to, to_step, count);
-    });
+    const auto loop = with_size(
+        size, [this]<class Bits>(Bits) { return swaps_ ? copy_scalars<Bits, true> : copy_scalars<Bits, false>; });
+    loop(from, from_step, to, to_step, count);
   }
 
   void put(const LayoutNode &leaf, const HostCursor &at, std::int64_t word) const {

@@ -82,7 +82,7 @@ bool opens(const Pair &pair) { return pair.has_sequence && pair.type().rank() ==
 } // namespace
 
 const Pair &pair_up(const LayoutNode &from, const LayoutNode &to) {
-  static auto *const known = new Memo<Both<const LayoutNode *>, Pair>;
+  static auto *const known = new Memo<std::pair<const LayoutNode *, const LayoutNode *>, Pair>;
   return known->get({&from, &to}, [&] { return pair_nodes(from, to); });
 }
 
@@ -161,14 +161,14 @@ void ItemBox::simplify() {
   const std::int64_t items = count();
   int kept = 0;
   for (int i = 0; i < rank && items > 1; ++i) {
-    const Axis axis = storage[i];
+    const Axis &axis = storage[i];
     if (axis.extent == 1)
       continue;
-    if (kept > 0 &&
-        storage[kept - 1].step == Both<std::int64_t>{axis.extent * axis.step[source], axis.extent * axis.step[target]})
+    const auto continues = [&](Side side) { return storage[kept - 1].step[side] == axis.extent * axis.step[side]; };
+    if (kept > 0 && continues(source) && continues(target))
       storage[kept - 1] = {storage[kept - 1].extent * axis.extent, axis.step};
-    else
-      storage[kept++] = axis;
+    else if (kept++ != i)
+      storage[kept - 1] = axis;
   }
   if (kept == 0)
     storage[kept++] = {items, {1, 1}};

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 #include <random>
+#include <thread>
 
 namespace bench {
 namespace {
@@ -37,15 +38,20 @@ template <class T> std::function<bool(const Array &)> ends_like(std::span<const 
 
 /// Between buffers like those of the other contenders, in a share for each thread.
 Contender memcpy_of(std::int64_t bytes, int threads) {
-  const auto buffer = [&] { return ravel::zeros(ravel::cpu(), Scalar::u8, {bytes}); };
-  auto run = [from = buffer(), to = buffer(), threads]() mutable { ravel::copy(from, to, {.threads = threads}); };
-  const Array from = buffer();
-  const Array to = buffer();
-  if (threads > 1 && bytes > 1 << 20)
-    return {"memcpy", Role::limit, run};
-  return {"memcpy", Role::limit,
-          [from, to, given = from.as_span<std::uint8_t>(), placed = to.as_pointer<std::uint8_t>()] {
-            std::memcpy(placed, given.data(), given.size());
+  const std::array buffers{ravel::zeros(ravel::cpu(), Scalar::u8, {bytes}),
+                           ravel::zeros(ravel::cpu(), Scalar::u8, {bytes})};
+  const std::int64_t shares = bytes > 16 << 20 ? threads : 1;
+  const auto copy_share = [=, from = buffers[0].as_pointer<std::uint8_t>(),
+                           to = buffers[1].as_pointer<std::uint8_t>()](std::int64_t k) {
+    const std::int64_t first = bytes * k / shares;
+    std::memcpy(to + first, from + first, bytes * (k + 1) / shares - first);
+  };
+  return {"memcpy", Role::limit, [buffers, shares, copy_share] {
+            std::vector<std::jthread> others;
+            others.reserve(shares - 1);
+            for (std::int64_t k = 1; k < shares; ++k)
+              others.emplace_back(copy_share, k);
+            copy_share(0);
           }};
 }
 

@@ -22,11 +22,17 @@ def relayout(count: int, is_mixed: bool, source: int, target: int) -> Work:
         if layout == 1:
             return [np.zeros(count, kind) for kind in kinds]
         shape = (BLOCK,) if layout == 2 else ()
-        whole = np.zeros(count // BLOCK if layout == 2 else count, [(f"f{k}", kind, shape) for k, kind in enumerate(kinds)])
+        whole = np.zeros(
+            count // BLOCK if layout == 2 else count,
+            [(f"f{k}", kind, shape) for k, kind in enumerate(kinds)],
+        )
         return [whole[f"f{k}"] for k in range(len(kinds))]
 
     shape = (-1, BLOCK) if 2 in (source, target) else (-1,)
-    pairs = [(given.reshape(shape), placed.reshape(shape)) for given, placed in zip(fields(source), fields(target), strict=True)]
+    pairs = [
+        (given.reshape(shape), placed.reshape(shape))
+        for given, placed in zip(fields(source), fields(target), strict=True)
+    ]
     for given, placed in pairs:
         given[...] = numbers(count).reshape(shape)
         placed[...] = 0
@@ -38,11 +44,21 @@ def relayout(count: int, is_mixed: bool, source: int, target: int) -> Work:
     return Work(run, lambda: pairs[-1][1].ravel()[-CHECKED:].astype(np.float64))
 
 
-def box(counts: NDArray[np.int64], size: int, ghosts: int, transposes: bool, swaps: bool) -> Work:
+def box(
+    counts: NDArray[np.int64], size: int, ghosts: int, transposes: bool, swaps: bool
+) -> Work:
     held = tuple(counts + 2 * ghosts)
     kind = np.dtype(f"f{size}")
-    given = numbers(int(np.prod(held))).astype(kind).reshape(held)[tuple(slice(ghosts, ghosts + n) for n in counts)]
-    placed = np.ones(tuple(counts), kind.newbyteorder() if swaps else kind, "F" if transposes else "C")
+    given = (
+        numbers(int(np.prod(held)))
+        .astype(kind)
+        .reshape(held)[tuple(slice(ghosts, ghosts + n) for n in counts)]
+    )
+    placed = np.ones(
+        tuple(counts),
+        kind.newbyteorder() if swaps else kind,
+        "F" if transposes else "C",
+    )
 
     def run() -> None:
         placed[...] = given

@@ -88,7 +88,7 @@ bool copy_columns(const Transfer &transfer, std::span<const Route::Column> colum
     return std::ranges::all_of(columns, [&](const Route::Column &column) { return holds(column[source].stride); });
   };
   const ItemBox::Axis &last = box.last();
-  const bool has_whole_rows = last.step == Both<std::int64_t>{1, 1};
+  const bool has_whole_rows = last.step[source] == 1 && last.step[target] == 1;
   if (has_whole_rows && box.rank == 1) {
     for (const Route::Column &column : columns)
       copy_bytes(transfer, address(column, source, box.first[source]), address(column, target, box.first[target]),

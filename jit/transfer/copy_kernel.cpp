@@ -144,7 +144,7 @@ public:
   /// `reach` has the items of each side from the one at its bases on.
   ArrayData bind(const Transfer &transfer, const ItemBox &box, const Both<Stretch> &reach) const {
     const std::size_t count = first_base() + bases_.size();
-    ArrayData array{layout_, std::vector<std::int64_t>(count), std::vector<Buffer>(count)};
+    ArrayData array{layout_, std::vector<std::int64_t>(count), std::vector<Buffer>(count, Buffer())};
     for (const Side side : {source, target}) {
       array.slots[start_slot(side)] = box.first[side].item - reach[side].begin;
       for (int axis = 0; axis < box.rank; ++axis) {
@@ -152,13 +152,14 @@ public:
         array.slots[start_slot(side) + 1 + axis] = box.storage[axis].step[side];
       }
     }
+    const Both<bool> is_on_host{transfer.is_on_host(source), transfer.is_on_host(target)};
     for (std::size_t i = 0; i < bases_.size(); ++i) {
       const auto &[side, site, owner, spare_entries] = bases_[i];
       const Data &data = transfer.data[side];
       const HostCursor &first = box.first[side];
       array.slots[first_base() + i] = data.locate(
           site, owner.list ? HostCursor{} : HostCursor{first.origin, reach[side].begin * owner.per_item, first.bytes});
-      if (transfer.is_on_host(side))
+      if (is_on_host[side])
         continue;
       // Streams are ordered by the bytes that their work may touch.
       const std::int64_t items = owner.list ? data.read(owner.list->item_count, first) : reach[side].size();

@@ -5,6 +5,7 @@
 
 #include <immintrin.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <numeric>
@@ -14,6 +15,8 @@ namespace {
 
 /// Rows differ in length, so threads share out more pieces than there are of them.
 constexpr int pieces_per_thread = 8;
+/// The items of a row may be anywhere on the heap, so they are asked for early.
+constexpr std::int64_t rows_ahead = 48;
 
 /// Some vectors and where they go, as addresses.
 struct Packing {
@@ -31,6 +34,8 @@ template <class Offset, class CopyRow> void pack(const Packing work, const CopyR
   auto *const offsets = static_cast<Offset *>(pointer_at(work.offsets));
   std::int64_t done = work.first_item << work.shift;
   for (std::int64_t row = 0; row < work.count; ++row) {
+    __builtin_prefetch(
+        pointer_at(load_word(work.begin + std::min(row + rows_ahead, work.count - 1) * work.step, Scalar::i64)));
     const std::int64_t begin = load_word(work.begin + row * work.step, Scalar::i64);
     const std::int64_t bytes = load_word(work.end + row * work.step, Scalar::i64) - begin;
     // An empty vector may have a null pointer, which memcpy forbids and which slows a masked load.

@@ -29,9 +29,8 @@ bool is_worth_a_kernel(const Route &route, const ItemBox &box, Compile wish) {
   if (wish != Compile::when_it_pays)
     return wish == Compile::always;
   const bool has_lists = route.levels.size() > 1;
-  const std::int64_t per_item = has_lists                             ? work_per_run
-                                : route.block != Both<std::int64_t>{} ? work_per_scalar_in_blocks
-                                                                      : 1;
+  const bool has_blocks = route.block[source] != 0 || route.block[target] != 0;
+  const std::int64_t per_item = has_lists ? work_per_run : has_blocks ? work_per_scalar_in_blocks : 1;
   const std::int64_t least = route.leaf_count * (box.run_count() * work_per_run + box.count() * per_item);
   return (least > work_of_launching || has_lists) &&
          std::atomic_ref(route.work).load(std::memory_order_relaxed) + least >

@@ -80,7 +80,7 @@ template <class T> void transpose_elements(Matrix from, Matrix to, std::int64_t 
 } // namespace
 
 void transpose(std::int64_t size, Matrix from, Matrix to, std::int64_t rows, std::int64_t columns) {
-  with_size(static_cast<int>(size), [&](auto bits) { transpose_elements<decltype(bits)>(from, to, rows, columns); });
+  with_size(static_cast<int>(size), []<class Bits>(Bits) { return transpose_elements<Bits>; })(from, to, rows, columns);
 }
 
 } // namespace ravel::jit

@@ -66,13 +66,13 @@ std::vector<Element> every_element() {
 /// Bytes in any kind of memory.
 class Storage {
 public:
-  Storage(MemoryKind kind, const Bytes &bytes)
+  Storage(MemoryKind kind, int gpu, const Bytes &bytes)
       : on_host_(bytes.begin(), bytes.end(),
-                 kind == MemoryKind::pinned    ? pinned_memory(cuda())
-                 : kind == MemoryKind::managed ? managed_memory(cuda())
+                 kind == MemoryKind::pinned    ? pinned_memory(cuda(gpu))
+                 : kind == MemoryKind::managed ? managed_memory(cuda(gpu))
                                                : std::pmr::get_default_resource()) {
     if (kind == MemoryKind::device)
-      on_gpu_ = to(cuda(), bytes);
+      on_gpu_ = to(cuda(gpu), bytes);
   }
 
   void *pointer() { return on_gpu_ ? on_gpu_->as_pointer<std::uint8_t>() : on_host_.data(); }
@@ -155,9 +155,10 @@ private:
     for (const Cell &cell : side.arrangement->cells)
       side.contents[cell.buffer].resize((items / cell.block + 1) * cell.block_bytes);
     const MemoryKind kind = kinds_[below(kinds_.size())];
+    const int gpu = kind != MemoryKind::host && below(4) == 0 ? cuda_device_count() - 1 : 0;
     for (Bytes &bytes : side.contents) {
       std::ranges::generate(bytes, std::ref(random_));
-      side.storage.emplace_back(kind, bytes);
+      side.storage.emplace_back(kind, gpu, bytes);
     }
     return side;
   }

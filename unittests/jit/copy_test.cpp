@@ -5,6 +5,7 @@
 #include <ravel/stream.h>
 
 #include <cstring>
+#include <random>
 
 namespace ravel::test {
 namespace {
@@ -176,6 +177,33 @@ TEST_P(CopyOn, UnequalInnerLengthsLeaveTheTargetWhole) {
   rows[700].push_back(0);
   EXPECT_THAT(error_of([&] { copy(rows, array); }).what(), testing::HasSubstr("in row 700"));
   EXPECT_EQ(array.as<Rows>(), short_rows(1000));
+}
+
+TEST_F(CudaDevice, RandomSlicesOfNestedItemsGoBetweenAllMemories) {
+  constexpr int period = 60; // of the lengths in make_deep
+  const std::vector<Deep> given = make_deep(2 * period);
+  const std::array layouts{Layout::soa(), Layout::aos().with_32_bit_offsets(), Layout::aosoa(4)};
+  const std::array devices{cpu(), cuda(), new_stream(cuda()), cuda(cuda_device_count() - 1)};
+  for (int seed = 1; seed <= 400 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    std::mt19937 random(seed);
+    const auto below = [&](std::size_t limit) { return static_cast<int>(random() % limit); };
+    const auto place = [&](std::vector<Deep> &items) {
+      const Device &device = devices[below(devices.size())];
+      return below(4) == 0 ? view(items) : to(device, items, layouts[below(layouts.size())]);
+    };
+    std::array on_host{given, given};
+    const Array from = place(on_host[0]);
+    const Array into = below(4) == 0 ? from : place(on_host[1]);
+    const int begin = below(period);
+    const int end = begin + below(period - begin + 1);
+    const int step = std::array{1, 1, 3, -1}[below(4)];
+    copy(from.slice({begin, end, step}), into.slice({begin + period, end + period, step}));
+    std::vector<Deep> expected = given;
+    for (int i = begin; i < end; i += std::abs(step))
+      expected[i + period] = given[i];
+    EXPECT_TRUE(into.as<std::vector<Deep>>() == expected);
+  }
 }
 
 TEST_F(CudaDevice, SlicesMoveOnlyTheirPart) {
