@@ -1,5 +1,6 @@
 #include "jit/cpu/cpu.h"
 #include "jit/cpu/loader.h"
+#include "jit/cpu/sharing.h"
 #include "jit/cpu/threads.h"
 #include "lib/diagnostics.h"
 #include "lib/memory.h"
@@ -12,18 +13,24 @@ namespace ravel {
 namespace jit {
 namespace {
 
-/// Of a unit of a loop that has never run, which may be heavy however few its iterations are.
-constexpr double nanoseconds_assumed = 30'000;
 constexpr double nanoseconds_per_piece = 4'000;
 constexpr double nanoseconds_per_instruction = 0.15;
 constexpr std::int64_t most_partials = 256;
 
 using TaskFunction = void (*)(const std::int64_t *words, std::int64_t first, std::int64_t last, std::int64_t partial);
 
+/// What the earlier runs of a loop have shown.
+struct History {
+  /// Nanoseconds per unit, for a loop whose cost depends on the data. Until it has run, it may be heavy however few
+  /// its iterations are.
+  std::atomic<double> unit_time = nanoseconds_worth_threads;
+  SharingTrials trials;
+};
+
 class CpuExecutable final : public Executable {
 public:
   CpuExecutable(std::shared_ptr<const Program> program, const std::string &object)
-      : program_(std::move(program)), measured_(program_->schedule.tasks.size()) {
+      : program_(std::move(program)), histories_(program_->schedule.tasks.size()) {
     std::vector<std::string> names(program_->schedule.tasks.size());
     for (int task = 0; task < std::ssize(names); ++task)
       names[task] = task_name(task);
@@ -36,13 +43,12 @@ public:
 
   const Program &program() const { return *program_; }
   TaskFunction task(int number) const { return reinterpret_cast<TaskFunction>(code_.addresses[number]); }
-  /// Nanoseconds per unit when the task last ran, for loops whose cost depends on the data; 0 before that.
-  std::atomic<float> &measured(int task) const { return measured_[task]; }
+  History &history(int task) const { return histories_[task]; }
 
 private:
   std::shared_ptr<const Program> program_;
   LoadedObject code_;
-  mutable std::vector<std::atomic<float>> measured_;
+  mutable std::vector<History> histories_;
 };
 
 class CpuRunner final : public TaskRunner {
@@ -58,15 +64,24 @@ public:
   void run_serial(int task) override { code_.task(task)(words_.data(), 0, 0, 0); }
 
   void run_parallel(int task, const LoopShape &shape, std::int64_t units) override {
-    if (shape.cost)
-      return run_pieces(task, shape, units, std::max(*shape.cost, 1.0) * nanoseconds_per_instruction, true);
+    History &history = code_.history(task);
+    const double unit_time = shape.cost ? std::max(*shape.cost, 1.0) * nanoseconds_per_instruction
+                                        : history.unit_time.load(std::memory_order_relaxed);
+    const double time = unit_time * static_cast<double>(units);
+    SharingTrials::Turn turn{units > 1 && wanted_threads_ != 1 && time >= nanoseconds_worth_a_trial, false};
+    if (turn.shares && time < nanoseconds_worth_threads)
+      turn = history.trials.next();
+    threads_used_ = turn.shares ? available_threads(wanted_threads_) : 1;
+    if (shape.cost && !turn.is_timed)
+      return run_pieces(task, shape, units, unit_time);
 
-    const double last_time = code_.measured(task).load(std::memory_order_relaxed);
     const auto start = std::chrono::steady_clock::now();
-    run_pieces(task, shape, units, last_time > 0 ? last_time : nanoseconds_assumed, false);
+    run_pieces(task, shape, units, unit_time);
     const std::chrono::duration<double, std::nano> taken = std::chrono::steady_clock::now() - start;
-    code_.measured(task).store(static_cast<float>(taken.count() * threads_used_ / static_cast<double>(units)),
-                               std::memory_order_relaxed);
+    const double per_unit = std::max(taken.count() / static_cast<double>(units), nanoseconds_per_instruction);
+    history.unit_time.store(per_unit * threads_used_, std::memory_order_relaxed);
+    if (turn.is_timed)
+      history.trials.record(turn, per_unit);
   }
 
   std::span<const std::int64_t> frame() override { return frame_; }
@@ -77,9 +92,7 @@ public:
   Failure failure;
 
 private:
-  void run_pieces(int task, const LoopShape &shape, std::int64_t units, double unit_time, bool time_is_static) {
-    const double time = unit_time * static_cast<double>(units);
-    threads_used_ = units > 1 && time >= nanoseconds_worth_sharing ? threads_worth_using(wanted_threads_, time) : 1;
+  void run_pieces(int task, const LoopShape &shape, std::int64_t units, double unit_time) {
     const auto grain = static_cast<std::int64_t>(nanoseconds_per_piece / unit_time) + 1;
     const TaskFunction function = code_.task(task);
     if (shape.partial_words == 0)
@@ -87,7 +100,7 @@ private:
                     [&](std::int64_t first, std::int64_t last) { function(words_.data(), first, last, 0); });
 
     // The pieces of a reduction depend on neither threads nor timing, so its result repeats bit for bit.
-    const std::int64_t piece = std::max(divide_up(units, most_partials), time_is_static ? grain : 1);
+    const std::int64_t piece = std::max(divide_up(units, most_partials), shape.cost ? grain : 1);
     const std::int64_t pieces = divide_up(units, piece);
     partials_.resize(pieces * shape.partial_words);
     words_[partials_word] = address_of(partials_.data());

@@ -95,7 +95,7 @@ public:
                                  {whole[0], whole[1], whole[2], b.getInt32(and_where_third_else_or)});
       });
     else if (is_max)
-      bits = b.CreateXor(bits, b.CreateAnd(b.CreateXor(one, other), sign));
+      bits = b.CreateOr(b.CreateAnd(one, other), b.CreateSExt(b.CreateFCmpUNO(x, y), one->getType()));
     return b.CreateBitCast(bits, x->getType());
   }
 

@@ -6,7 +6,6 @@
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 
-#include <chrono>
 #include <map>
 #include <mutex>
 #include <thread>
@@ -15,8 +14,6 @@
 
 namespace ravel::jit {
 namespace {
-
-constexpr double nanoseconds_to_wake = 30'000;
 
 int all_threads() {
   static const int count = tbb::info::default_concurrency();
@@ -47,17 +44,6 @@ int available_threads(int wanted) {
   if (wanted == 1 || was_forked_since_first_use<tbb::task_arena>())
     return 1;
   return wanted == 0 ? all_threads() : std::min(wanted, all_threads());
-}
-
-int threads_worth_using(int wanted, double nanoseconds) {
-  if (wanted == 1 || nanoseconds >= nanoseconds_to_wake)
-    return available_threads(wanted);
-  thread_local std::chrono::steady_clock::time_point last_start;
-  thread_local double recent_work = 0;
-  const auto now = std::chrono::steady_clock::now();
-  const std::chrono::duration<double, std::nano> gap = now - std::exchange(last_start, now);
-  recent_work = gap.count() < 2 * nanoseconds_to_wake ? recent_work + nanoseconds : 0;
-  return recent_work < nanoseconds_to_wake ? 1 : available_threads(wanted);
 }
 
 void run_on_threads(int threads, std::int64_t count, std::int64_t grain,

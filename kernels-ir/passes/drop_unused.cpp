@@ -7,7 +7,7 @@ namespace {
 class Liveness {
 public:
   explicit Liveness(const Function &f) : f_(f), live_(f.ops.size()), needs_(f.ops.size()) {
-    scan(f.body, no_op);
+    scan(f.body, no_op, no_op);
     while (!pending_.empty()) {
       const Id id = pending_.back();
       pending_.pop_back();
@@ -20,7 +20,8 @@ public:
   bool is_live(Id id) const { return live_[id] || f_[id].nature() == Nature::parameter; }
 
 private:
-  void scan(const Block &block, Id owner) {
+  /// What a combiner does matters only if some loop uses its `reduction`.
+  void scan(const Block &block, Id owner, Id reduction) {
     for (const Id id : block) {
       const Op &op = f_[id];
       if (owner != no_op)
@@ -29,9 +30,9 @@ private:
       if (op.code == Code::set)
         needs_[op.operands[0]].push_back(id);
       else if (!is_only_structure && (op.nature() == Nature::effect || op.nature() == Nature::exit || op.can_fail()))
-        mark(id);
+        reduction == no_op ? mark(id) : needs_[reduction].push_back(id);
       for (const Block &inner : op.blocks)
-        scan(inner, id);
+        scan(inner, id, op.code == Code::reduction ? id : reduction);
     }
   }
 
