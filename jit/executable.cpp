@@ -1,14 +1,15 @@
 #include "jit/executable.h"
 
 #include "lib/data.h"
-#include "lib/scratch.h"
+
+#include <llvm/ADT/SmallVector.h>
 
 namespace ravel::jit {
 namespace {
 
 class HostProgram {
 public:
-  HostProgram(const Program &program, Words &words, TaskRunner &runner)
+  HostProgram(const Program &program, Words words, TaskRunner &runner)
       : program_(program), words_(words), runner_(runner) {}
 
   /// Stops early for a failure, or with `exit_` set for a break_ or continue_.
@@ -24,8 +25,9 @@ public:
 
 private:
   void run(const Step &step) {
-    Scratch<512> scratch;
-    const Words values = step.values.evaluate([&](const Slice::Step &leaf) { return value_of(leaf); }, &scratch);
+    llvm::SmallVector<std::int64_t, 64> values;
+    values.resize_for_overwrite(step.values.steps().size());
+    step.values.evaluate([&](const Slice::Step &leaf) { return value_of(leaf); }, values);
     const auto value = [&](int i) { return values[step.values.roots()[i]]; };
     if (runner_.has_failed())
       return;
@@ -96,14 +98,14 @@ private:
   };
 
   const Program &program_;
-  Words &words_;
+  Words words_;
   TaskRunner &runner_;
   std::optional<Exit> exit_;
 };
 
 } // namespace
 
-std::vector<std::int64_t> run_schedule(const Program &program, Words &words, TaskRunner &runner) {
+std::vector<std::int64_t> run_schedule(const Program &program, Words words, TaskRunner &runner) {
   HostProgram host(program, words, runner);
   host.run(program.schedule.steps);
   return std::move(host.result);

@@ -4,11 +4,10 @@
 #include "jit/program.h"
 
 #include <memory>
-#include <memory_resource>
 
 namespace ravel::jit {
 
-using Words = std::pmr::vector<std::int64_t>;
+using Words = std::span<std::int64_t>;
 
 /// Some bytes of a GPU's memory that an operation reads, and perhaps writes.
 struct ByteAccess {
@@ -18,8 +17,8 @@ struct ByteAccess {
 };
 
 struct Launch {
-  Device device;
-  Words &words; ///< with the inputs filled in
+  const Device &device;
+  Words words; ///< with the inputs filled in
   /// The caller is about to read what the kernel wrote, or its result.
   bool waits;
   /// What it uses of device arrays.
@@ -58,6 +57,6 @@ public:
 };
 
 /// Runs the host's part of a kernel: the control flow around its parallel loops. It stops early at a failure.
-std::vector<std::int64_t> run_schedule(const Program &program, Words &words, TaskRunner &runner);
+std::vector<std::int64_t> run_schedule(const Program &program, Words words, TaskRunner &runner);
 
 } // namespace ravel::jit

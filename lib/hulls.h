@@ -15,14 +15,18 @@ public:
 
 private:
   struct Buffer {
-    int argument;
-    const LayoutNode *container; ///< null for the argument's own object
-    Site site;                   ///< of the lowest leaf
-    std::int64_t end_offset;     ///< past the highest
+    Site site;               ///< of the lowest leaf
+    std::int64_t end_offset; ///< past the highest
     bool written;
   };
+  struct Container {
+    int argument;
+    const LayoutNode *node; ///< null for the argument's own object
+    std::vector<Buffer> buffers{};
+  };
 
-  std::vector<Buffer> buffers_;
+  std::vector<Container> containers_;
+  std::size_t buffer_count_ = 0;
 };
 
 } // namespace ravel::detail

@@ -4,7 +4,8 @@
 #include "jit/cpu/threads.h"
 #include "lib/diagnostics.h"
 #include "lib/memory.h"
-#include "lib/scratch.h"
+
+#include <llvm/ADT/SmallVector.h>
 
 #include <atomic>
 #include <chrono>
@@ -55,7 +56,7 @@ class CpuRunner final : public TaskRunner {
 public:
   CpuRunner(const CpuExecutable &code, const Launch &launch)
       : code_(code), words_(launch.words), wanted_threads_(launch.device.threads()),
-        frame_(code.program().schedule.frame_slots.size(), &scratch_) {
+        frame_(code.program().schedule.frame_slots.size()) {
     words_[failure_word] = address_of(&failure);
     words_[frame_word] = address_of(frame_.data());
     words_[interrupt_word] = address_of(code.program().options.interrupt);
@@ -122,12 +123,11 @@ private:
   }
 
   const CpuExecutable &code_;
-  Words &words_;
+  Words words_;
   int wanted_threads_;
   int threads_used_ = 1;
-  Scratch<1024> scratch_;
-  Words frame_;
-  Words partials_{&scratch_};
+  llvm::SmallVector<std::int64_t, 64> frame_;
+  llvm::SmallVector<std::int64_t, 64> partials_;
 };
 
 std::vector<std::int64_t> CpuExecutable::run(const Launch &launch) const {

@@ -49,7 +49,7 @@ private:
 
 class CudaRunner final : public TaskRunner {
 public:
-  CudaRunner(CudaStream &stream, const Module &module, InFlight &launch, Words &words)
+  CudaRunner(CudaStream &stream, const Module &module, InFlight &launch, Words words)
       : stream_(stream), module_(module), launch_(launch), program_(*launch.program), words_(words),
         frame_(program_.schedule.frame_slots.size()) {
     for (const auto &[input, size] : module.block_sizes)
@@ -117,7 +117,7 @@ private:
   const Module &module_;
   InFlight &launch_;
   const Program &program_;
-  Words &words_;
+  Words words_;
   std::int64_t spilled_at_ = 0;
   std::vector<std::int64_t> frame_;
   bool frame_is_current_ = false;

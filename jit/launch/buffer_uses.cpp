@@ -29,17 +29,6 @@ BufferUses::BufferUses(const Usage &usage, std::span<const Argument> arguments) 
   }
 }
 
-std::pmr::vector<ByteAccess> BufferUses::on_device(std::span<const Argument> arguments,
-                                                   std::pmr::memory_resource *memory) const {
-  std::pmr::vector<ByteAccess> accesses(memory);
-  accesses.reserve(on_device_.size());
-  for (const auto &[argument, slot, writes] : on_device_) {
-    const ArrayData &array = *arguments[argument].array();
-    accesses.push_back({array.slots[slot], array.buffers[slot].bytes, writes});
-  }
-  return accesses;
-}
-
 void BufferUses::mark_writes(std::span<const Argument> arguments) const {
   for (const Path &leaf : written_)
     if (WriteMarks *marks = arguments[leaf.argument].write_marks())

@@ -2,6 +2,7 @@
 
 #include "jit/executable.h"
 #include "kernels-ir/analysis/usage.h"
+#include "lib/data.h"
 
 #include <ravel/argument.h>
 
@@ -12,7 +13,12 @@ class BufferUses {
 public:
   BufferUses(const Usage &usage, std::span<const Argument> arguments);
 
-  std::pmr::vector<ByteAccess> on_device(std::span<const Argument> arguments, std::pmr::memory_resource *memory) const;
+  template <class Visit> void for_each_on_device(std::span<const Argument> arguments, const Visit &visit) const {
+    for (const auto &[argument, slot, writes] : on_device_) {
+      const ArrayData &array = *arguments[argument].array();
+      visit(ByteAccess{array.slots[slot], array.buffers[slot].bytes, writes});
+    }
+  }
   /// Tells each mirror among the arguments which of its leaves the kernel writes.
   void mark_writes(std::span<const Argument> arguments) const;
 

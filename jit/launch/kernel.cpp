@@ -12,6 +12,8 @@
 
 #include <ravel/inspect.h>
 
+#include <llvm/ADT/SmallVector.h>
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -25,7 +27,7 @@ namespace {
 constexpr int changes_before_warning = 8;
 
 /// The target, then for each argument its layout and how it is passed, then the constants, then a capturing body's IR.
-using SignatureKey = std::pmr::vector<std::int64_t>;
+using SignatureKey = llvm::SmallVector<std::int64_t, 64>;
 
 std::ptrdiff_t types_size(std::span<const Argument> arguments) { return 1 + std::ssize(arguments); }
 
@@ -108,8 +110,8 @@ private:
   }
 
   template <class Use> auto use_signature(Target target, std::span<const Argument> arguments, const Use &use) {
-    Scratch<512> scratch;
-    SignatureKey key(types_size(arguments), &scratch);
+    SignatureKey key;
+    key.resize_for_overwrite(types_size(arguments));
     key[0] = target.sm * 256 + static_cast<int>(target.isa);
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       const Argument &argument = arguments[i];

@@ -8,9 +8,10 @@
 #include "jit/launch/stopwatch.h"
 #include "kernels-ir/pipeline.h"
 #include "lib/diagnostics.h"
-#include "lib/scratch.h"
 
 #include <ravel/inspect.h>
+
+#include <llvm/ADT/SmallVector.h>
 
 #include <fmt/format.h>
 
@@ -50,16 +51,14 @@ const Site &site_of(const LayoutNode &node) { return node.is_leaf() || node.poin
 /// What one launch has found out about its arguments.
 struct Signature::Call {
   explicit Call(std::span<const Argument> arguments) {
-    data.reserve(arguments.size());
     for (const Argument &argument : arguments)
       data.emplace_back(argument);
   }
 
-  Scratch<2048> scratch;
-  std::pmr::vector<Data> data{&scratch};
-  Words inputs{&scratch};
+  llvm::SmallVector<Data, 16> data;
+  llvm::SmallVector<std::int64_t, 64> inputs;
   /// To the analysis's questions, then whether each stride is 1.
-  std::pmr::vector<std::uint8_t> answers{&scratch};
+  llvm::SmallVector<std::uint8_t, 256> answers;
   std::map<Path, Path> same_as;
 };
 
@@ -81,7 +80,7 @@ Signature::Signature(Function tidied, std::span<const Argument> arguments, Targe
     for_each_node(arguments[i].layout_tree(), [&](const LayoutNode &node) {
       if (!reached[node.number])
         return;
-      if (is_device_array(arguments[i]) && site_of(node).slot >= 0)
+      if (arguments_[i].on_device && site_of(node).slot >= 0)
         in_arrays_.push_back({i, &node});
       for (int axis = 0; axis < std::ssize(node.strides) && !node.nested && !staging_[i]; ++axis)
         if (node.strides[axis].source != Word::Source::constant)
@@ -95,39 +94,49 @@ Signature::Signature(Function tidied, std::span<const Argument> arguments, Targe
 template <class Finished>
 Result Signature::run(const Device &device, std::span<const Argument> arguments, const Finished &finished) {
   Call call(arguments);
-  check_memory_spaces(call, device);
+  if (!in_arrays_.empty())
+    check_memory_spaces(call, device);
   examine(call);
   finished(&Profile::run, nullptr);
   const Variant &variant = *variant_for(call);
   finished(&Profile::compile, &variant);
-  const Program &program = *variant.program;
-
-  std::optional<Staging> staging;
-  std::pmr::vector<Data> placed(&call.scratch);
-  if (stages_any_) {
-    staging.emplace(staging_, analysis_, call.data, call.inputs, call.same_as, device.stream());
-    for (int i = 0; i < std::ssize(arguments); ++i)
-      placed.push_back(staging_[i] ? staging->on_device(i) : call.data[i]);
-    finished(&Profile::upload, &variant);
+  if (!stages_any_) {
+    Result result = execute(variant, device, arguments, call.inputs, call.data);
+    finished(&Profile::run, &variant);
+    return result;
   }
-  // The inputs that were examined come first, and the rest are addresses in the data where it is now.
-  Words words(program.word_count(), &call.scratch);
-  const auto rest = std::ranges::copy(call.inputs, words.begin() + program.first_input()).out;
-  read_inputs(std::span(program.function.inputs).subspan(call.inputs.size()), staging ? placed : call.data,
-              {rest, words.end()});
 
-  const std::optional<Type> &result_type = program.function.result_type;
+  Staging staging(staging_, analysis_, call.data, call.inputs, call.same_as, device.stream());
+  auto placed = call.data;
+  for (int i = 0; i < std::ssize(arguments); ++i)
+    if (staging_[i])
+      placed[i] = staging.on_device(i);
+  finished(&Profile::upload, &variant);
+  Result result = execute(variant, device, arguments, call.inputs, placed);
+  finished(&Profile::run, &variant);
+  staging.write_back();
+  finished(&Profile::download, &variant);
+  return result;
+}
+
+Result Signature::execute(const Variant &variant, const Device &device, std::span<const Argument> arguments,
+                          std::span<const std::int64_t> examined, std::span<const Data> placed) const {
+  const Program &program = *variant.program;
+  // The inputs that were examined come first, and the rest are addresses in the data where it is now.
+  llvm::SmallVector<std::int64_t, 128> words;
+  words.resize_for_overwrite(program.word_count());
+  std::fill_n(words.begin(), header_words, 0);
+  const auto rest = std::ranges::copy(examined, words.begin() + program.first_input()).out;
+  read_inputs(std::span(program.function.inputs).subspan(examined.size()), placed, {rest, words.end()});
+
   buffer_uses_.mark_writes(arguments);
-  const auto device_buffers = buffer_uses_.on_device(arguments, &call.scratch);
+  llvm::SmallVector<ByteAccess, 32> device_buffers;
+  buffer_uses_.for_each_on_device(arguments, [&](const ByteAccess &access) { device_buffers.push_back(access); });
   const Launch launch{device, words, waits_, device_buffers};
   std::vector<std::int64_t> result = program.function.printed.empty()
                                          ? variant.executable->run(launch)
                                          : run_and_print(program, *variant.executable, launch);
-  finished(&Profile::run, &variant);
-  if (staging) {
-    staging->write_back();
-    finished(&Profile::download, &variant);
-  }
+  const std::optional<Type> &result_type = program.function.result_type;
   return result_type ? Result(*result_type, std::move(result)) : Result();
 }
 
@@ -191,21 +200,21 @@ void Signature::examine(Call &call) const {
     if (call.data[i].layout().needs_structure_check)
       for (Diagnostic &fault : check_structure(call.data[i], function.parameters[i]))
         faults.emplace_back(std::move(fault)).argument = i + 1;
-  throw_all(std::move(faults));
+  if (!faults.empty())
+    throw Error(std::move(faults));
 
-  call.inputs.resize(function.inputs.size());
+  call.inputs.resize_for_overwrite(function.inputs.size());
   read_inputs(function.inputs, call.data, call.inputs);
-  find_aliases(call);
-  call.answers.reserve(analysis_.question_count() + strides_.size());
-  call.answers.resize(analysis_.question_count());
+  if (const std::vector<Overlap> overlaps = overlaps_.find(call.data); !overlaps.empty())
+    find_aliases(overlaps, call);
+  call.answers.resize_for_overwrite(analysis_.question_count());
   analysis_.answer(call.inputs, call.answers);
   for (const auto &[array, axis] : strides_)
     call.answers.push_back(call.data[array.argument].stride(*array.node, call.data[array.argument].root(), axis) == 1);
 }
 
-void Signature::find_aliases(Call &call) const {
+void Signature::find_aliases(std::span<const Overlap> overlaps, Call &call) const {
   const auto path_of = [&](int use) { return Path{borrowed_leaves_[use].argument, borrowed_leaves_[use].leaf}; };
-  const std::vector<Overlap> overlaps = overlaps_.find(call.data);
   for (const Overlap &overlap : overlaps) {
     const bool first_is_written = borrowed_leaves_[overlap.first].written;
     const Path written = path_of(first_is_written ? overlap.first : overlap.second);

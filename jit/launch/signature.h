@@ -50,11 +50,13 @@ private:
   /// Calls `finished(phase, variant)` after each phase.
   template <class Finished>
   Result run(const Device &device, std::span<const Argument> arguments, const Finished &finished);
+  Result execute(const Variant &variant, const Device &device, std::span<const Argument> arguments,
+                 std::span<const std::int64_t> examined, std::span<const Data> placed) const;
   std::vector<std::string> differences_from(const Signature &previous) const;
   std::vector<std::string> differences_from(const Compiled &previous, const Call &call) const;
   void check_memory_spaces(const Call &call, const Device &device) const;
   void examine(Call &call) const;
-  void find_aliases(Call &call) const;
+  void find_aliases(std::span<const Overlap> overlaps, Call &call) const;
   const Compiled *find_variant(Call &call) const;
   const std::shared_ptr<const Variant> &variant_for(Call &call);
   std::shared_ptr<const Variant> compile(const Call &call) const;

@@ -21,8 +21,9 @@ public:
 
   /// Null if it is not among the first few.
   Signature *find_lasting(Key key) const {
-    const Lasting *found =
-        lasting_[bucket_of(key)].find([&](const Lasting &each) { return std::ranges::equal(each.key, key); });
+    // With a predicate it is a loop, which is quicker than memcmp on a few words.
+    const auto has_key = [&](const Lasting &each) { return std::ranges::equal(each.key, key, std::equal_to()); };
+    const Lasting *found = lasting_[bucket_of(key)].find(has_key);
     return found ? found->signature.get() : nullptr;
   }
 

@@ -40,15 +40,38 @@ std::unique_ptr<llvm::TargetMachine> create_target_machine(const Machine &machin
       triple, machine.cpu, machine.features, {}, llvm::Reloc::PIC_, llvm::CodeModel::Small, level));
 }
 
-/// Skips the passes that would join the pieces of a long block again, or are quadratic in its length themselves.
-class KeepBlocksApart final : public llvm::OptPassGate {
+/// Keeps the time to compile linear in the size of a program, by skipping passes.
+class PassChoice final : public llvm::OptPassGate {
 public:
+  explicit PassChoice(const Program &program) {
+    // Quadratic in the accesses of a block, and of no use to a processor that reorders instructions itself.
+    skipped_.push_back("post-RA-sched");
+    // Quadratic too, but worth its time in other code, where it saves registers.
+    if (has_many_accesses(program.function))
+      skipped_.push_back("machine-scheduler");
+    // These would join the pieces of a long block again, or are quadratic in its length themselves.
+    if (has_long_blocks(program))
+      skipped_.append({"simplifycfg", "codegenprepare", "machine-sink", "machine-combiner", "Loop Strength Reduction"});
+  }
+
   bool isEnabled() const override { return true; }
 
   bool shouldRunPass(llvm::StringRef pass, llvm::StringRef /*unit*/) const override {
-    return !llvm::is_contained(
-        {"simplifycfg", "codegenprepare", "machine-sink", "machine-combiner", "Loop Strength Reduction"}, pass);
+    return !llvm::is_contained(skipped_, pass);
   }
+
+private:
+  static bool has_many_accesses(const Function &function) {
+    const auto is_crowded = [&](const Block &block) {
+      return llvm::count_if(block, [&](Id id) { return function[id].is_access(); }) > most_scheduled_accesses;
+    };
+    return is_crowded(function.body) ||
+           llvm::any_of(function.ops, [&](const Op &op) { return llvm::any_of(op.blocks, is_crowded); });
+  }
+
+  static constexpr int most_scheduled_accesses = 96;
+
+  llvm::SmallVector<llvm::StringRef, 8> skipped_;
 };
 
 /// LLVM's passes for one machine and one kind of output. They serve one thread at a time.
@@ -132,10 +155,9 @@ private:
 std::string generate(const Program &program, const TargetHooks &hooks, const Machine &machine, Output output,
                      llvm::function_ref<void(llvm::Module &)> complete) {
   const BorrowedPipeline pipeline(machine, output);
-  KeepBlocksApart gate;
+  PassChoice gate(program);
   llvm::LLVMContext context;
-  if (has_long_blocks(program))
-    context.setOptPassGate(gate);
+  context.setOptPassGate(gate);
   context.setDiscardValueNames(true);
   llvm::Module module("ravel", context);
   module.setTargetTriple(pipeline->target().getTargetTriple());

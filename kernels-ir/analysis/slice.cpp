@@ -35,24 +35,13 @@ int Slice::position(Id id) const {
   return static_cast<int>(std::ranges::lower_bound(steps_, id, {}, &Step::id) - steps_.begin());
 }
 
-std::pmr::vector<std::int64_t> Slice::evaluate(FunctionRef<std::int64_t(const Step &)> leaf,
-                                               std::pmr::memory_resource *memory) const {
-  std::pmr::vector<std::int64_t> words(memory);
-  words.reserve(steps_.size());
-  for (const Step &step : steps_) {
-    const Op &op = *step.op;
-    if (step.is_leaf) {
-      words.push_back(op.code == Code::constant ? op.value : leaf(step));
-      continue;
-    }
-    const std::size_t count = op.operands.size();
-    std::array<std::int64_t, 3> operands{};
-    for (std::size_t i = 0; i < count; ++i)
-      operands[i] = words[step.operands[i]];
-    words.push_back(
-        fold(op.code, op.type, steps_[step.operands[count - 1]].op->type, std::span(operands).first(count)));
-  }
-  return words;
+std::int64_t Slice::compute(const Step &step, std::span<const std::int64_t> words) const {
+  const Op &op = *step.op;
+  const std::size_t count = op.operands.size();
+  std::array<std::int64_t, 3> operands{};
+  for (std::size_t i = 0; i < count; ++i)
+    operands[i] = words[step.operands[i]];
+  return fold(op.code, op.type, steps_[step.operands[count - 1]].op->type, std::span(operands).first(count));
 }
 
 } // namespace ravel::ir

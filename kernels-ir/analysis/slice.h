@@ -27,13 +27,18 @@ public:
   std::span<const Step> steps() const { return steps_; }
   int position(Id id) const;
 
-  /// The word of each step. `leaf` gives those that are not constants or computed.
-  std::pmr::vector<std::int64_t> evaluate(FunctionRef<std::int64_t(const Step &)> leaf,
-                                          std::pmr::memory_resource *memory) const;
+  /// Finds the word of each step. `leaf(step)` gives those that are not constants or computed.
+  template <class Leaf> void evaluate(const Leaf &leaf, std::span<std::int64_t> words) const {
+    auto word = words.begin();
+    for (const Step &step : steps_)
+      *word++ = !step.is_leaf ? compute(step, words) : step.op->code == Code::constant ? step.op->value : leaf(step);
+  }
   /// Positions of the roots, in the order given.
   std::span<const int> roots() const { return roots_; }
 
 private:
+  std::int64_t compute(const Step &step, std::span<const std::int64_t> words) const;
+
   std::vector<Step> steps_;
   std::vector<int> roots_;
 };
