@@ -37,7 +37,8 @@ struct HostMachine {
   static Int max(Int a, Int b) { return std::max(a, b); }
   static Int quotient(Int a, std::int64_t b) {
     const auto divisor = static_cast<std::uint64_t>(b);
-    return std::has_single_bit(divisor) ? a >> std::countr_zero(divisor) : a / b;
+    // Not `std::has_single_bit`, which is a call where the build cannot assume POPCNT.
+    return (divisor & (divisor - 1)) == 0 ? a >> std::countr_zero(divisor) : a / b;
   }
   static Int remainder(Int a, std::int64_t b) { return a - quotient(a, b) * b; }
   Int slot(int index) const { return slots[index]; }

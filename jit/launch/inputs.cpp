@@ -26,7 +26,8 @@ std::int64_t read_other(const Input &input, std::span<const Data> arguments) {
 
 } // namespace
 
-void read_inputs(std::span<const Input> inputs, std::span<const Data> arguments, std::span<std::int64_t> words) {
+[[gnu::flatten]] void read_inputs(std::span<const Input> inputs, std::span<const Data> arguments,
+                                  std::span<std::int64_t> words) {
   auto word = words.begin();
   for (const Input &input : inputs)
     *word++ = input.source == Input::Source::slot ? arguments[input.path.argument].slot(static_cast<int>(input.value))

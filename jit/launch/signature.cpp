@@ -97,8 +97,14 @@ Result Signature::run(const Device &device, std::span<const Argument> arguments,
   if (!in_arrays_.empty())
     check_memory_spaces(call, device);
   examine(call);
+  const LastLaunch::Facts facts{call.inputs, std::span(call.answers).subspan(analysis_.question_count())};
+  const Variant *known = call.same_as.empty() ? last_launch_.variant_for(facts) : nullptr;
+  if (!known)
+    analyse(call);
   finished(&Profile::run, nullptr);
-  const Variant &variant = *variant_for(call);
+  const Variant &variant = known ? *known : *variant_for(call);
+  if (!known && call.same_as.empty())
+    last_launch_.remember(facts, variant);
   finished(&Profile::compile, &variant);
   if (!stages_any_) {
     Result result = execute(variant, device, arguments, call.inputs, call.data);
@@ -160,6 +166,7 @@ void Signature::profile(Device device, std::span<const Argument> arguments, Prof
 std::shared_ptr<const Decisions> Signature::specialize(std::span<const Argument> arguments) {
   Call call(arguments);
   examine(call);
+  analyse(call);
   // First, since it withdraws the answers if there are too many variants.
   const std::shared_ptr<const Variant> &variant = variant_for(call);
   Decisions decisions{.variant = variant,
@@ -180,6 +187,7 @@ void Signature::check(std::span<const Argument> arguments) const {
   if (!target_.is_gpu())
     check_memory_spaces(call, cpu());
   examine(call);
+  analyse(call);
 }
 
 void Signature::check_memory_spaces(const Call &call, const Device &device) const {
@@ -208,9 +216,12 @@ void Signature::examine(Call &call) const {
   if (const std::vector<Overlap> overlaps = overlaps_.find(call.data); !overlaps.empty())
     find_aliases(overlaps, call);
   call.answers.resize_for_overwrite(analysis_.question_count());
-  analysis_.answer(call.inputs, call.answers);
   for (const auto &[array, axis] : strides_)
     call.answers.push_back(call.data[array.argument].stride(*array.node, call.data[array.argument].root(), axis) == 1);
+}
+
+void Signature::analyse(Call &call) const {
+  analysis_.answer(call.inputs, std::span(call.answers).first(analysis_.question_count()));
 }
 
 void Signature::find_aliases(std::span<const Overlap> overlaps, Call &call) const {

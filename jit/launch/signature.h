@@ -2,6 +2,7 @@
 
 #include "jit/launch/buffer_uses.h"
 #include "jit/launch/growing_list.h"
+#include "jit/launch/last_launch.h"
 #include "jit/launch/variant.h"
 #include "lib/overlap.h"
 
@@ -55,7 +56,9 @@ private:
   std::vector<std::string> differences_from(const Signature &previous) const;
   std::vector<std::string> differences_from(const Compiled &previous, const Call &call) const;
   void check_memory_spaces(const Call &call, const Device &device) const;
+  /// Finds out all but the analysis's answers.
   void examine(Call &call) const;
+  void analyse(Call &call) const;
   void find_aliases(std::span<const Overlap> overlaps, Call &call) const;
   const Compiled *find_variant(Call &call) const;
   const std::shared_ptr<const Variant> &variant_for(Call &call);
@@ -80,6 +83,7 @@ private:
 
   std::mutex compiling_;
   GrowingList<Compiled> variants_;
+  LastLaunch last_launch_;
 };
 
 inline std::int64_t constant_word(const Argument &argument) {

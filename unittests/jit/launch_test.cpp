@@ -2,6 +2,8 @@
 
 #include "unittests/support/samples.h"
 
+#include <future>
+#include <latch>
 #include <thread>
 
 namespace ravel::test {
@@ -52,6 +54,63 @@ TEST(Recompiling, GivesOneWarningThatNamesWhatChanges) {
   on_warning({});
   EXPECT_THAT(warnings,
               ElementsAre(HasSubstr("captured value that is used at " __FILE__), HasSubstr("constant 'level'")));
+}
+
+TEST(Recompiling, KeepsTheFirstAndTheLatestOfManyConstants) {
+  const Kernel identity("identity", {"x"}, [](Value x) { return x; });
+  on_warning([](const std::string &) {});
+  for (int x = 0; x < 400; ++x)
+    ASSERT_EQ(identity(cpu(), constant(x)).as<int>(), x);
+  on_warning({});
+  for (const int x : {0, 63, 300, 399})
+    EXPECT_EQ(identity(cpu(), constant(x)).as<int>(), x);
+  EXPECT_EQ(identity.compilations(), 400);
+  EXPECT_EQ(identity(cpu(), constant(100)).as<int>(), 100);
+  EXPECT_EQ(identity.compilations(), 401);
+}
+
+TEST(RepeatedLaunch, NoticesEachChangeInItsArguments) {
+  const Kernel shift("shift", {"out", "in", "by"}, [](Value out, Value in, Value by) {
+    parallel(out.size(), [&](Value i) { out[i] = in[i + by] + 10; });
+  });
+  std::vector<int> numbers = counting(8);
+  std::vector<int> results(3);
+  const auto view = [](std::vector<int> &of, std::int64_t count, std::int64_t stride) {
+    return View<int, 1>(of.data(), {count}, {stride});
+  };
+  const auto shifted = [&](std::int64_t count, std::int64_t stride, int by) {
+    shift(cpu(), view(results, 3, 1), view(numbers, count, stride), by);
+    return results;
+  };
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_THAT(shifted(4, 1, 1), ElementsAre(11, 12, 13));
+    EXPECT_THAT(shifted(4, 2, 1), ElementsAre(12, 14, 16));
+    EXPECT_EQ(error_of([&] { shifted(4, 2, 2); }).fault(), Fault::out_of_range);
+    EXPECT_THAT(shifted(4, 1, 1), ElementsAre(11, 12, 13));
+    EXPECT_EQ(error_of([&] { shift(cpu(), view(numbers, 3, 1), view(numbers, 4, 1), 1); }).fault(), Fault::overlap);
+    EXPECT_EQ(error_of([&] { shifted(3, 1, 1); }).fault(), Fault::out_of_range);
+  }
+}
+
+TEST(RepeatedLaunch, GoesOnWhileAnotherThreadTracesTheKernel) {
+  static std::latch *tracing = nullptr;
+  static std::latch *launched = nullptr;
+  std::latch first(1);
+  std::latch second(1);
+  tracing = &first;
+  launched = &second;
+  const Kernel twice("twice", {"x"}, [](Value x) {
+    if (x.type() == type_of<double>()) {
+      tracing->count_down();
+      launched->wait();
+    }
+    return x + x;
+  });
+  twice(cpu(), 1);
+  const auto ahead = std::async(std::launch::async, [&] { twice.specialize(Target::cpu(), 1.0); });
+  tracing->wait();
+  EXPECT_EQ(twice(cpu(), 2).as<int>(), 4);
+  launched->count_down();
 }
 
 TEST_P(EveryDevice, EightThreadsShareOneCompilation) {
