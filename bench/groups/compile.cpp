@@ -75,7 +75,7 @@ Workload copy_of_fields(std::int64_t count) {
   };
   w.kernel = copy_kernel;
   w.arguments = {as_records(source), as_records(dest)};
-  w.loop = [&](const Loops &, int) { std::ranges::copy(source, dest.begin()); };
+  w.loops.emplace_back(Build{Build::Use::reference}, [&](int) { std::ranges::copy(source, dest.begin()); });
   w.python = "copy_of_fields";
   w.python_arguments = {{"source", w.hold(ravel::View<float, 2>(source.data(), {count, few_items}))}};
   w.writes<float>({&dest});

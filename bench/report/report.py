@@ -53,11 +53,16 @@ def update(page: Path, text: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("results", type=Path, help="from ravel-bench --json")
+    parser.add_argument(
+        "results",
+        type=Path,
+        nargs="+",
+        help="from ravel-bench --json; a case in a later file replaces the earlier one",
+    )
     parser.add_argument("--update", type=Path, help="a page that gets them too")
     options = parser.parse_args()
     run = results.read(options.results)
-    folder = options.results.parent
+    folder = options.results[0].parent
 
     paragraphs = [describe(run)]
     suites = {

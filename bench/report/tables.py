@@ -1,9 +1,11 @@
 """The results as Markdown."""
 
+import textwrap
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from statistics import geometric_mean
 
-from results import CPP, PYTHON, Case, Results, mean_speed, threads_text
+from results import CPP, PYTHON, Case, Results, by_workload, mean_speed, threads_text
 
 TITLES = {
     "workloads": "Run time",
@@ -11,6 +13,7 @@ TITLES = {
     "launch": "A warm launch",
 }
 UNITS = {"compile": ("ms", 1e3), "launch": ("ns", 1e9)}
+UNSEEN = ("unseen", 1)
 
 
 def table(head: list[str], rows: Iterable[list[str]]) -> str:
@@ -82,10 +85,61 @@ def times(cases: list[Case], unit: str, scale: float) -> str:
     return f"{text}\n\n{footer}." if footer else text
 
 
+def unseen(results: Results) -> str:
+    """A row for each kernel, in which each cell lists the kernel's sizes."""
+    targets = {"": results.tables.get(UNSEEN), "AVX2: ": results.avx2.get(UNSEEN)}
+    sizes: dict[str, dict[int, None]] = defaultdict(dict)
+    columns: dict[str, dict[str, dict[int, float]]] = {}
+    for prefix, cases in targets.items():
+        for case in cases or []:
+            size = int(case.name.split()[1])
+            sizes[case.workload][size] = None
+            for which, front_end in enumerate(("C++", "Language")):
+                column = columns.setdefault(prefix + front_end, defaultdict(dict))
+                if speed := case.speed(CPP, which):
+                    column[case.workload][size] = speed
+
+    def cell(speeds: dict[int, float], kernel: str) -> str:
+        return " / ".join(
+            f"{speeds[size]:.2f}" if size in speeds else "-" for size in sizes[kernel]
+        )
+
+    def mean(column: dict[str, dict[int, float]]) -> str:
+        each = [geometric_mean(speeds.values()) for speeds in column.values() if speeds]
+        return f"{geometric_mean(each):.2f}" if each else ""
+
+    rows = [
+        [kernel, " / ".join(f"{size:,}" for size in sizes[kernel])]
+        + [cell(column[kernel], kernel) for column in columns.values()]
+        for kernel in sizes
+    ]
+    rows.append(["geometric mean", "", *map(mean, columns.values())])
+    return table(["Speed against the faster compiler", "Items", *columns], rows)
+
+
+def held_to_avx2(cases: list[Case], threads: int) -> str:
+    """The suite in one sentence."""
+    speeds = by_workload(cases, CPP).items()
+    each = ", ".join(f"{workload} {ratio(speed)}" for workload, speed in speeds)
+    return textwrap.fill(
+        f"With both sides held to AVX2, on {threads_text(threads)}, Ravel's mean speed"
+        f" against the best C++ is {ratio(mean_speed(cases, CPP))}: {each}.",
+        width=120,
+        break_on_hyphens=False,
+    )
+
+
 def markdown(results: Results) -> list[str]:
     """The paragraphs of every group."""
     paragraphs = [means(results)]
+    for (group, threads), cases in results.avx2.items():
+        if group == "workloads":
+            paragraphs.append(held_to_avx2(cases, threads))
+    if UNSEEN in results.tables | results.avx2:
+        paragraphs += ["### Unseen kernels, one thread", unseen(results)]
     for (group, threads), cases in results.tables.items():
+        if (group, threads) == UNSEEN:
+            continue
         title = TITLES.get(group, group.capitalize())
         if group not in UNITS:
             title += f", {threads_text(threads)}"

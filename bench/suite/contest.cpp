@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 // From <omp.h>, which not every compiler has. Kind 1 is a soft pause.
 extern "C" int omp_pause_resource_all(int kind);
 
@@ -13,16 +11,8 @@ namespace {
 /// Below this, one thread may beat several, so the peers may use one.
 constexpr double few_items = 100'000;
 
-std::vector<Build> &builds() {
-  static std::vector<Build> all;
-  return all;
-}
-
-std::vector<Build> builds_for(ravel::Isa isa) {
-  std::vector<Build> chosen = builds();
-  const Build::Use use = isa == ravel::Isa::avx2 ? Build::Use::avx2 : Build::Use::native;
-  std::erase_if(chosen, [&](const Build &build) { return build.use != use; });
-  return chosen;
+bool is_for(ravel::Isa isa, const Build &build) {
+  return build.use == (isa == ravel::Isa::avx2 ? Build::Use::avx2 : Build::Use::native);
 }
 
 void stop_openmp_spinning() { omp_pause_resource_all(1); }
@@ -33,14 +23,11 @@ std::string on_threads(std::string_view variant, int threads, const Case &work) 
 
 } // namespace
 
-bool add_build(const Build &build) {
-  builds().push_back(build);
-  return true;
-}
-
 Contest::Contest(const Settings &settings, const Workload &workload)
     : settings_(settings), workload_(workload), arguments_(settings, workload.python_arguments) {
-  workload.loop(*std::ranges::find(builds(), Build::Use::reference, &Build::use)->loops, 1);
+  for (const auto &[build, loop] : workload.loops)
+    if (build.use == Build::Use::reference)
+      loop(1);
   expected_ = workload.outputs();
 }
 
@@ -62,8 +49,10 @@ Contender Contest::ravel(std::string name, const ravel::Kernel &kernel, int thre
 }
 
 void Contest::add_loops(Case &to, int threads) const {
-  for (const Build &build : builds_for(settings_.isa)) {
-    const auto run = [this, build, threads] { workload_.loop(*build.loops, threads); };
+  for (const auto &[build, loop] : workload_.loops) {
+    if (!is_for(settings_.isa, build))
+      continue;
+    const auto run = [&loop = loop, threads] { loop(threads); };
     to.contenders.push_back({.name = build.compiler,
                              .run = run,
                              .check = [this, run] { return is_right_after(run); },
@@ -76,11 +65,12 @@ void Contest::add_loops(Case &to, int threads) const {
 void Contest::add_limit(Case &to) const {
   if (!workload_.limit)
     return;
-  for (const Build &build : builds_for(settings_.isa))
-    to.contenders.push_back({.name = workload_.limit_name,
-                             .role = Role::limit,
-                             .run = [this, build, threads = to.threads] { workload_.limit(*build.loops, threads); },
-                             .rest = stop_openmp_spinning});
+  for (const BuiltLoops<Loops> &built : builds_of<Loops>())
+    if (is_for(settings_.isa, built.build))
+      to.contenders.push_back({.name = workload_.limit_name,
+                               .role = Role::limit,
+                               .run = [this, built, threads = to.threads] { workload_.limit(*built.loops, threads); },
+                               .rest = stop_openmp_spinning});
 }
 
 Contender Contest::python(PythonFunction function) const {
@@ -117,8 +107,6 @@ void measure_run_time(Bench &bench, const std::string &name, const Workload &wor
   const Contest contest(bench.settings, workload);
   for (const int threads : bench.settings.threads) {
     Case work{name, workload.items, threads, {contest.ravel("Ravel", workload.kernel(), threads)}};
-    if (workload.language_kernel)
-      work.contenders.push_back(contest.ravel("Ravel, language", workload.language_kernel(), threads));
     contest.add_loops(work, threads);
     contest.add_python(work, threads);
     if (threads > 1 && workload.items < few_items) {

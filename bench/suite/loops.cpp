@@ -1,5 +1,7 @@
 #include "bench/suite/loops.h"
 
+#include "bench/suite/builds.h"
+
 #include <cmath>
 #include <cstring>
 
@@ -325,14 +327,8 @@ class PlainLoops final : public Loops {
   }
 };
 
-#ifdef __clang__
-constexpr const char *version = __clang_version__;
-#else
-constexpr const char *version = __VERSION__;
-#endif
-
 const PlainLoops loops;
-[[maybe_unused]] const bool added = add_build({Build::Use::LOOPS_USE, LOOPS_COMPILER, version, LOOPS_OPTIONS, &loops});
+[[maybe_unused]] const bool added = add_this_build<Loops>(loops);
 
 } // namespace
 } // namespace bench

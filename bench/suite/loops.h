@@ -32,21 +32,4 @@ public:
   virtual void copy(void *to, const void *from, std::int64_t bytes, int threads) const = 0;
 };
 
-struct Build {
-  enum class Use : std::uint8_t {
-    reference, ///< with the project's compiler and options: what every result is compared with
-    native,
-    avx2,
-  };
-
-  Use use;
-  const char *compiler;
-  const char *version;
-  const char *options;
-  const Loops *loops;
-};
-
-/// Each build calls this when the program starts.
-bool add_build(const Build &build);
-
 } // namespace bench

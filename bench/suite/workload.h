@@ -1,6 +1,7 @@
 #pragma once
 
 #include "bench/harness/python.h"
+#include "bench/suite/builds.h"
 #include "bench/suite/cuda_peer.h"
 #include "bench/suite/loops.h"
 
@@ -16,12 +17,11 @@ namespace bench {
 struct Workload {
   double items = 1;
   ravel::Kernel (*kernel)() = nullptr;
-  /// The same kernel written in the language, which then takes part too.
-  ravel::Kernel (*language_kernel)() = nullptr;
   std::vector<ravel::Argument> arguments;
   /// Puts what the kernel returned where the loop leaves it.
   std::function<void(const ravel::Result &)> keep_result;
-  std::function<void(const Loops &, int threads)> loop;
+  /// The C++ loop, in each of its builds.
+  std::vector<std::pair<Build, std::function<void(int threads)>>> loops;
 
   /// If memory is the limit: a loop that only moves the same bytes.
   std::function<void(const Loops &, int threads)> limit;
@@ -51,9 +51,10 @@ struct Workload {
   }
 
   /// Holds the data that the C++ loop works on.
-  template <class Data> Data &loop_over(Data given) {
+  template <class Interface = Loops, class Data> Data &loop_over(Data given) {
     Data &data = hold(std::move(given));
-    loop = [&data](const Loops &loops, int threads) { loops.run(data, threads); };
+    for (const BuiltLoops<Interface> &built : builds_of<Interface>())
+      loops.emplace_back(built.build, [&data, built](int threads) { built.loops->run(data, threads); });
     return data;
   }
 
