@@ -2,9 +2,12 @@
 
 #include "algorithms/rows.h"
 
+#include <ravel/grid.h>
+
 #include <fmt/format.h>
 
 #include <algorithm>
+
 #include <cmath>
 
 namespace ravel {
@@ -39,6 +42,45 @@ void expect_numbers(Type type, const char *what) {
          "pick a field, or map the items to numbers");
 }
 
+/// What fits in a block's shared memory.
+constexpr std::int64_t most_shared_bins = 4096;
+
+/// On a GPU, for integers, whose order does not matter. Each block adds up in shared memory, and then in the result.
+Array count_in_blocks(Call &call, std::int64_t bins, double low, double high, bool has_weights) {
+  constexpr std::int64_t threads = 256, most_blocks = 1024, items_per_bin = 8;
+  const std::int64_t room = bins <= threads ? threads : bins <= 4 * threads ? 4 * threads : most_shared_bins;
+  call.choose(room / threads);
+  const std::int64_t blocks = std::min(divide_up(Outline(call.shape()).count, items_per_bin * room), most_blocks);
+  Array counts = zeros(call.device(), Scalar::i64, {bins});
+  call.run({{"low", low}, {"high", high}, {"blocks", blocks}, {"result", counts}},
+           [&](const Inputs &in, const Value &from, const Value &to, const Value &block_count, const Value &out) {
+             grid(block_count, threads, [&] {
+               const Scalar type = has_weights ? Scalar::i64 : Scalar::u32;
+               const Place own = shared(type, {room});
+               const auto stride = [](const Value &first, const Value &end, const Value &step, const auto &body) {
+                 Var index = first;
+                 while_([&] { return index < end; },
+                        [&] {
+                          body(Value(index));
+                          index += step;
+                        });
+               };
+               stride(global_index(), in.flat_size(), block_count * threads, [&](const Value &index) {
+                 const Walker item = in.flat_item(index);
+                 const Value bin = Bins{out.size(), from, to}.of(item);
+                 if_(bin < out.size(),
+                     [&] { at(own, bin) += cast(type, has_weights ? item.operand(1).value() : Value(1)); });
+               });
+               barrier();
+               stride(thread_index(), out.size(), threads, [&](const Value &bin) {
+                 const Value count = cast<std::int64_t>(at(own, bin));
+                 if_(count != 0, [&] { at(out, bin) += count; });
+               });
+             });
+           });
+  return counts;
+}
+
 Array fill_histogram(const Lazy &values, std::int64_t bins, double low, double high, const Lazy *weights) {
   if (bins < 1 || bins >= highest(Scalar::i32))
     fail(Fault::out_of_range, fmt::format("a histogram cannot have {} bins", bins));
@@ -61,6 +103,8 @@ Array fill_histogram(const Lazy &values, std::int64_t bins, double low, double h
   }
 
   const Scalar type = weights && is_float(Nesting(call.type(1)).item.scalar()) ? Scalar::f64 : Scalar::i64;
+  if (device.is_gpu() && type == Scalar::i64 && bins <= most_shared_bins)
+    return count_in_blocks(call, bins, low, high, weights != nullptr);
   const auto weight_of = [&](const Walker &item) { return weights ? cast(type, item.operand(1).value()) : Value(1); };
   const std::int64_t size = Outline(call.shape()).count;
   // A CPU finds the bins of a chunk in vectors. A GPU's threads take turns at items, so that they read neighbours.

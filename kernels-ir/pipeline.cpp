@@ -1,6 +1,7 @@
 #include "kernels-ir/pipeline.h"
 
 #include "kernels-ir/analysis/agreement.h"
+#include "kernels-ir/passes/for_gpu.h"
 
 #include <ravel/detail/function_ref.h>
 
@@ -59,7 +60,10 @@ Function specialize(const Function &prepared, const Assumptions &assumptions, co
                     {"assume", [&](const Function &f) { return assume(f, assumptions); }},
                     {"find-reductions", &find_reductions, keep_rows && has(Code::for_)},
                     {"serialize-inner-loops",
-                     [&](const Function &f) { return serialize_inner_loops(f, keep_rows, options.floats); }},
+                     [&](const Function &f) {
+                       return serialize_inner_loops(f, target.is_gpu() ? has_rows_to_share(f) : keep_rows,
+                                                    options.floats);
+                     }},
                     {"split-at-barriers", &split_at_barriers, has_grid && !target.is_gpu()},
                     {"interleave-rows", &interleave_rows, keep_rows && has_several_axes && placement.same_as.empty()},
                     {"apply-layouts", [&](const Function &f) { return apply_layouts(f, placement); }},
@@ -68,6 +72,14 @@ Function specialize(const Function &prepared, const Assumptions &assumptions, co
                     {"sink-reads", &sink_reads},
                     {"drop-unused", &drop_unused},
                 });
+}
+
+Function tune_for_gpu(const Function &specialized) {
+  return run_passes(specialized, {
+                                     {"regroup-addresses", &regroup_addresses},
+                                     {"drop-unused", &drop_unused}, // so that bodies are judged by their real size
+                                     {"take-several-steps", &take_several_steps},
+                                 });
 }
 
 } // namespace ravel::ir

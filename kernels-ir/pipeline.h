@@ -18,4 +18,7 @@ Function prepare(const Function &tidied);
 Function specialize(const Function &prepared, const Assumptions &assumptions, const Placement &placement, Target target,
                     const Options &options);
 
+/// A specialized function in the form that a GPU runs. It has the same inputs and the same loops on the host.
+Function tune_for_gpu(const Function &specialized);
+
 } // namespace ravel::ir

@@ -95,4 +95,10 @@ Digest code_key(const Program &program, const Machine &machine) {
   return key.digest();
 }
 
+Digest assembly_key(std::string_view ptx, std::string_view assembler) {
+  KeyWriter key;
+  key.add(assembler, ptx);
+  return key.digest();
+}
+
 } // namespace ravel::jit

@@ -10,4 +10,7 @@ namespace ravel::jit {
 /// the host uses them.
 Digest code_key(const Program &program, const Machine &machine);
 
+/// Of the machine code that `assembler`, a description of a driver and its GPU, makes from PTX.
+Digest assembly_key(std::string_view ptx, std::string_view assembler);
+
 } // namespace ravel::jit

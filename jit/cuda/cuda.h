@@ -2,17 +2,34 @@
 
 #include "jit/cache/disk_cache.h"
 #include "jit/executable.h"
+#include "kernels-ir/analysis/launch_values.h"
 
 namespace ravel::jit {
 
+/// The most threads in a block, unless a grid says otherwise.
 constexpr int block_size = 256;
 
-/// A task's one parameter is its words. Beyond 4 KiB of them, the first input's word holds the address of the inputs.
-inline bool spills_inputs(const Program &program) { return program.word_count() > 4096 / 8; }
+// A loop without reductions has a thread for each unit, and uses two words that it has no other need of.
+/// The unit of the launch's first thread.
+constexpr HeaderWord first_unit_word = partials_word;
+/// Where a few rows must keep many warps busy, only one thread in 2 to this power has a unit.
+constexpr HeaderWord spread_word = interrupt_word;
 
-Compilation ptx_for(const Program &program);
-std::shared_ptr<const Executable> cuda_executable(std::shared_ptr<const Program> program, std::string ptx);
+/// A program as a GPU runs it. It has the same inputs, and the launch's values come after them.
+struct GpuProgram : Program {
+  explicit GpuProgram(const Program &given);
 
-std::string generate_for_cuda(const Program &program, Output output);
+  int all_words() const { return word_count() + values.size(); }
+  /// A task's one parameter is its words. Beyond 4 KiB of them, the first input's word holds the address of the rest.
+  bool spills_inputs() const { return all_words() > 4096 / 8; }
+
+  const LaunchValues values;
+};
+
+/// The executable, and whether its PTX came from the disk.
+std::pair<std::shared_ptr<const Executable>, bool> compile_for_cuda(const Program &program);
+
+Compilation ptx_for(const GpuProgram &program);
+std::string generate_for_cuda(const GpuProgram &program, Output output);
 
 } // namespace ravel::jit

@@ -1,5 +1,11 @@
 #include "jit/cuda/cuda.h"
+#include "jit/cuda/module_loader.h"
 #include "jit/cuda/stream.h"
+#include "jit/lower/gpu_limits.h"
+#include "kernels-ir/passes/for_gpu.h"
+#include "kernels-ir/pipeline.h"
+
+#include <llvm/ADT/SmallVector.h>
 
 #include <algorithm>
 #include <bit>
@@ -7,9 +13,14 @@
 namespace ravel::jit {
 namespace {
 
-/// A fixed number, so that a reduction's result depends on nothing but its input. It fills the largest GPUs by half.
-constexpr std::int64_t most_reducing_blocks = 512;
-constexpr std::int64_t most_partials = most_reducing_blocks * (block_size / warp_size);
+/// A fixed number, so that a reduction's result depends on nothing but its input. It fills the largest GPUs.
+constexpr std::int64_t most_reducing_blocks = 1024;
+/// With fewer units than this, folding its result would take a thread longer than a body with no loop does.
+constexpr std::int64_t light_units_of_thread = 4;
+constexpr std::int64_t partials_of_combining_warp = 64;
+constexpr std::int64_t most_warps = most_reducing_blocks * (block_size / warp_size);
+constexpr std::int64_t most_partials = most_warps + most_warps / partials_of_combining_warp;
+static_assert(most_warps / partials_of_combining_warp <= most_combined_at_once);
 
 std::int64_t best_block_size(CudaHandle function) {
   int blocks = 0;
@@ -18,29 +29,46 @@ std::int64_t best_block_size(CudaHandle function) {
   return std::bit_floor<unsigned>(std::clamp(threads, warp_size, most_threads_in_block));
 }
 
+/// A task on one GPU.
+struct LoadedTask {
+  CudaHandle function = nullptr;
+  std::int64_t block = block_size;
+  bool has_rows = false; ///< that the lanes of a warp share
+  bool is_light = false; ///< its iterations have no loop of their own
+};
+
+bool has_long_loop(const Function &f, const Op &parallel) {
+  bool found = false;
+  f.walk(parallel.blocks[0], [&](Id, const Op &op) { found |= op.repeats() && !takes_leftovers(op); });
+  return found;
+}
+
 /// A program's PTX, loaded on one GPU.
 class Module {
 public:
-  Module(const CudaContext &context, const std::string &ptx, const Program &program) {
-    std::string log(16 << 10, '\0');
-    std::array options{cu::jit_error_log, cu::jit_error_log_size};
-    std::array<void *, 2> values{log.data(), pointer_at(std::ssize(log) - 1)};
-    CudaHandle module = nullptr;
-    if (const int code =
-            driver().cuModuleLoadDataEx.unchecked(&module, ptx.c_str(), options.size(), options.data(), values.data());
-        code != 0)
-      fail_call("cuModuleLoadDataEx", code, log.substr(0, log.find('\0')));
-    owner_.reset(
-        module, [&context](CudaHandle loaded) { context.release([&] { driver().cuModuleUnload.unchecked(loaded); }); });
+  Module(const CudaContext &context, const std::string &ptx, const Program &program)
+      : resident_threads(std::int64_t{context.attribute(cu::attribute_multiprocessors)} *
+                         context.attribute(cu::attribute_threads_of_multiprocessor)),
+        owner_(load_module(context, ptx, program.options.disk_cache),
+               [&context](CudaHandle loaded) { context.release([&] { driver().cuModuleUnload.unchecked(loaded); }); }) {
     for (const Task &task : program.schedule.tasks) {
-      const std::string name = task_name(static_cast<int>(functions.size()));
-      driver().cuModuleGetFunction(&functions.emplace_back(), module, name.c_str());
-      if (const int input = task.loop == no_op ? -1 : program.loops.at(task.loop).chosen_size; input >= 0)
-        block_sizes.emplace_back(input, best_block_size(functions.back()));
+      const std::string name = task_name(static_cast<int>(tasks.size()));
+      LoadedTask &loaded = tasks.emplace_back();
+      driver().cuModuleGetFunction(&loaded.function, owner_.get(), name.c_str());
+      if (task.kind != Task::Kind::parallel)
+        continue;
+      const Op &loop = program.function[task.loop];
+      loaded.has_rows = program.function.contains(loop, Code::parallel);
+      loaded.is_light = !has_long_loop(program.function, loop);
+      if (const int input = program.loops.at(task.loop).chosen_size; input >= 0)
+        block_sizes.emplace_back(input, best_block_size(loaded.function));
+      else if (loop.role == Role::plain && loop.reductions().empty())
+        loaded.block = best_block_size(loaded.function);
     }
   }
 
-  std::vector<CudaHandle> functions;
+  std::int64_t resident_threads;
+  std::vector<LoadedTask> tasks;
   std::vector<std::pair<int, std::int64_t>> block_sizes; ///< the inputs that grids left open, with their values
 
 private:
@@ -49,38 +77,35 @@ private:
 
 class CudaRunner final : public TaskRunner {
 public:
-  CudaRunner(CudaStream &stream, const Module &module, InFlight &launch, Words words)
-      : stream_(stream), module_(module), launch_(launch), program_(*launch.program), words_(words),
-        frame_(program_.schedule.frame_slots.size()) {
+  CudaRunner(CudaStream &stream, const Module &module, const GpuProgram &program, InFlight &launch, Words given)
+      : stream_(stream), module_(module), launch_(launch), program_(program), own_words_(program.all_words()),
+        words_(own_words_), frame_(program_.schedule.frame_slots.size()) {
+    std::ranges::copy(given, words_.begin());
     for (const auto &[input, size] : module.block_sizes)
-      words[program_.first_input() + input] = size;
-    const std::int64_t spilled = spills_inputs(program_) ? std::ssize(words) - program_.first_input() : 0;
+      words_[program_.first_input() + input] = size;
+    program_.values.compute(words_.subspan(program_.first_input()), words_.subspan(program_.word_count()));
+    const std::int64_t spilled = program_.spills_inputs() ? std::ssize(words_) - program_.first_input() : 0;
     std::int64_t partial_words = 0;
     for (const auto &[loop, shape] : program_.loops)
       partial_words = std::max(partial_words, shape.partial_words * most_partials);
     const std::int64_t frame_bytes = 8 * std::ssize(frame_);
-    words[frame_word] = stream.scratch(frame_bytes + 8 * (partial_words + spilled));
-    words[partials_word] = words[frame_word] + frame_bytes;
+    words_[frame_word] = stream.scratch(frame_bytes + 8 * (partial_words + spilled));
+    partials_at_ = words_[frame_word] + frame_bytes;
     if (spilled > 0) {
-      spilled_at_ = words[partials_word] + 8 * partial_words;
-      stream.upload(spilled_at_, &words[program_.first_input()], 8 * spilled);
+      spilled_at_ = partials_at_ + 8 * partial_words;
+      stream.upload(spilled_at_, &words_[program_.first_input()], 8 * spilled);
     }
     stream.admit(launch);
-    words[failure_word] = launch.record;
+    words_[failure_word] = launch.record;
   }
+
+  /// The launch's words, with room for the values that follow from them.
+  Words words() const { return words_; }
 
   void run_serial(int task) override { launch(task, 1, {1, 1, 1}); }
 
   void run_parallel(int task, const LoopShape &shape, std::int64_t units) override {
-    // Threads stride over what a grid this large does not cover.
-    std::int64_t blocks = std::min(divide_up(units, block_size), stream_.gpu().context.max_blocks);
-    if (shape.partial_words > 0)
-      blocks = std::min(blocks, most_reducing_blocks);
-    launch(task, blocks, {block_size, 1, 1});
-    if (shape.partial_words > 0) {
-      words_[count_word] = blocks * (block_size / warp_size);
-      launch(task + 1, 1, {warp_size, 1, 1});
-    }
+    shape.partial_words > 0 ? reduce(task, shape, units) : cover(task, units);
   }
 
   void run_grid(int task, std::int64_t blocks, const BlockSize &threads) override {
@@ -101,11 +126,42 @@ public:
   bool has_failed() const override { return failure_.check != 0; }
 
 private:
+  /// A thread for each unit, in as many launches as that takes.
+  void cover(int task, std::int64_t units) {
+    const LoadedTask &loaded = module_.tasks[task];
+    std::int64_t spread = 0;
+    while (loaded.has_rows && (1 << spread) < warp_size && units <= module_.resident_threads >> (spread + 1))
+      ++spread;
+    words_[spread_word] = spread;
+    const std::int64_t most_blocks = std::min(stream_.gpu().context.max_blocks, (std::int64_t{1} << 32) / loaded.block);
+    const std::int64_t units_of_block = loaded.block >> spread;
+    for (std::int64_t left = units; left > 0; left -= most_blocks * units_of_block) {
+      words_[first_unit_word] = units - left;
+      launch(task, std::min(divide_up(left, units_of_block), most_blocks), {loaded.block, 1, 1});
+    }
+  }
+
+  /// Threads stride over the units, and each warp leaves a partial result.
+  void reduce(int task, const LoopShape &shape, std::int64_t units) {
+    const std::int64_t units_of_block = block_size * (module_.tasks[task].is_light ? light_units_of_thread : 1);
+    const std::int64_t blocks =
+        std::min({divide_up(units, units_of_block), stream_.gpu().context.max_blocks, most_reducing_blocks});
+    words_[partials_word] = partials_at_;
+    launch(task, blocks, {block_size, 1, 1});
+    std::int64_t &partials = words_[count_word] = blocks * (block_size / warp_size);
+    if (partials > most_combined_at_once) {
+      const std::int64_t warps = divide_up(partials, partials_of_combining_warp);
+      launch(task + 1, warps, {warp_size, 1, 1});
+      words_[partials_word] += 8 * shape.partial_words * std::exchange(partials, warps);
+    }
+    launch(task + 1, 1, {warp_size, 1, 1});
+  }
+
   void launch(int task, std::int64_t blocks, const BlockSize &threads) {
     // The host reads the first input from the words between tasks, so its place is only borrowed.
     const std::int64_t first_input = spilled_at_ != 0 ? std::exchange(words_[program_.first_input()], spilled_at_) : 0;
     void *parameter = words_.data();
-    driver().cuLaunchKernel(module_.functions[task], blocks, 1, 1, threads[0], threads[1], threads[2], 0,
+    driver().cuLaunchKernel(module_.tasks[task].function, blocks, 1, 1, threads[0], threads[1], threads[2], 0,
                             stream_.lane().stream, &parameter, nullptr);
     if (spilled_at_ != 0)
       words_[program_.first_input()] = first_input;
@@ -116,8 +172,10 @@ private:
   CudaStream &stream_;
   const Module &module_;
   InFlight &launch_;
-  const Program &program_;
+  const GpuProgram &program_;
+  llvm::SmallVector<std::int64_t, 64> own_words_;
   Words words_;
+  std::int64_t partials_at_ = 0;
   std::int64_t spilled_at_ = 0;
   std::vector<std::int64_t> frame_;
   bool frame_is_current_ = false;
@@ -126,7 +184,7 @@ private:
 
 class CudaExecutable final : public Executable {
 public:
-  CudaExecutable(std::shared_ptr<const Program> program, std::string ptx)
+  CudaExecutable(std::shared_ptr<const GpuProgram> program, std::string ptx)
       : program_(std::move(program)), ptx_(std::move(ptx)) {}
 
   void load(Device device) const override {
@@ -162,10 +220,10 @@ private:
     Timeline &timeline = stream.gpu().timeline;
     const std::lock_guard lock(stream.launching);
     timeline.prepare(stream.lane(), launch.device_buffers);
-    CudaRunner runner(stream, module, *in_flight, launch.words);
+    CudaRunner runner(stream, module, *program_, *in_flight, launch.words);
     std::vector<std::int64_t> result;
     try {
-      result = run_schedule(*program_, launch.words, runner);
+      result = run_schedule(*program_, runner.words(), runner);
     } catch (...) {
       // The tasks that were queued need the code, and the staged data that the caller is about to drop.
       timeline.record(stream.lane(), launch.device_buffers, in_flight);
@@ -185,7 +243,7 @@ private:
     return module;
   }
 
-  std::shared_ptr<const Program> program_;
+  std::shared_ptr<const GpuProgram> program_;
   std::string ptx_;
   mutable std::mutex mutex_;
   mutable std::map<const CudaContext *, std::shared_ptr<const Module>> modules_;
@@ -193,8 +251,13 @@ private:
 
 } // namespace
 
-std::shared_ptr<const Executable> cuda_executable(std::shared_ptr<const Program> program, std::string ptx) {
-  return std::make_shared<CudaExecutable>(std::move(program), std::move(ptx));
+GpuProgram::GpuProgram(const Program &given)
+    : Program(tune_for_gpu(given.function), given.types, given.target, given.options), values(function) {}
+
+std::pair<std::shared_ptr<const Executable>, bool> compile_for_cuda(const Program &program) {
+  auto tuned = std::make_shared<const GpuProgram>(program);
+  auto [ptx, is_from_disk] = ptx_for(*tuned);
+  return {std::make_shared<CudaExecutable>(std::move(tuned), std::move(ptx)), is_from_disk};
 }
 
 } // namespace ravel::jit

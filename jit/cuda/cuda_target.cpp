@@ -1,14 +1,14 @@
 #include "jit/cuda/architectures.h"
 #include "jit/cuda/cuda.h"
+#include "jit/cuda/line_info.h"
 #include "jit/cuda/math_library.h"
+#include "jit/cuda/single_precision.h"
 #include "jit/lower/codegen.h"
 
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/Module.h>
 
 #include <fmt/format.h>
-
-#include <cmath>
 
 namespace ravel::jit {
 namespace {
@@ -27,15 +27,23 @@ llvm::Value *call_library(Builder &b, std::string_view name, llvm::ArrayRef<llvm
                       operands);
 }
 
-/// Widened first, since a product of two may pass 2^32.
 llvm::Value *special_register(Builder &b, Intrinsic::ID which) {
   return b.CreateZExt(b.CreateIntrinsic(which, {}), b.getInt64Ty());
 }
 
+/// Only an explicit grid is launched with 2^32 threads or more, so 32 bits do for this.
 llvm::Value *thread_number(Builder &b) {
-  llvm::Value *block = special_register(b, Intrinsic::nvvm_read_ptx_sreg_ctaid_x);
-  llvm::Value *first = b.CreateMul(block, special_register(b, Intrinsic::nvvm_read_ptx_sreg_ntid_x));
-  return b.CreateAdd(first, special_register(b, Intrinsic::nvvm_read_ptx_sreg_tid_x));
+  const auto read = [&](Intrinsic::ID which) { return b.CreateIntrinsic(which, {}); };
+  llvm::Value *first =
+      b.CreateMul(read(Intrinsic::nvvm_read_ptx_sreg_ctaid_x), read(Intrinsic::nvvm_read_ptx_sreg_ntid_x));
+  return b.CreateAdd(first, read(Intrinsic::nvvm_read_ptx_sreg_tid_x));
+}
+
+llvm::Value *widened(Builder &b, llvm::Value *number) { return b.CreateZExt(number, b.getInt64Ty()); }
+
+llvm::Value *header_word(Builder &b, HeaderWord which, llvm::Type *type) {
+  llvm::Value *words = b.GetInsertBlock()->getParent()->getArg(0);
+  return b.CreateAlignedLoad(type, b.CreateConstGEP1_64(b.getInt64Ty(), words, which), llvm::Align(8));
 }
 
 /// A shuffle moves 32 bits.
@@ -64,6 +72,17 @@ public:
   Share share_of_block(Builder &b, llvm::Value *count) const override {
     return {special_register(b, Intrinsic::nvvm_read_ptx_sreg_ctaid_x), count,
             special_register(b, Intrinsic::nvvm_read_ptx_sreg_nctaid_x)};
+  }
+
+  Share share_of_thread(Builder &b, llvm::Value *count, bool has_rows) const override {
+    llvm::Value *thread = thread_number(b);
+    llvm::Value *first = header_word(b, first_unit_word, b.getInt64Ty());
+    if (!has_rows)
+      return {b.CreateAdd(first, widened(b, thread)), count, nullptr, true};
+    llvm::Value *spread = header_word(b, spread_word, b.getInt32Ty());
+    llvm::Value *number = b.CreateLShr(thread, spread);
+    llvm::Value *has_unit = b.CreateICmpEQ(b.CreateShl(number, spread), thread);
+    return {b.CreateAdd(first, widened(b, number)), b.CreateSelect(has_unit, count, b.getInt64(0)), nullptr, true};
   }
 
   llvm::Value *thread_index(Builder &b, int axis) const override {
@@ -104,19 +123,23 @@ public:
   llvm::Value *ballot(Builder &b, llvm::Value *condition, llvm::Value *members) const override {
     return b.CreateIntrinsic(Intrinsic::nvvm_vote_ballot_sync, {members, condition});
   }
+
+  void order_warp(Builder &b) const override { b.CreateIntrinsic(Intrinsic::nvvm_bar_warp_sync, {b.getInt32(~0U)}); }
 };
 
 class CudaHooks final : public TargetHooks {
 public:
-  explicit CudaHooks(const Program &program) : program_(program) {}
+  explicit CudaHooks(const GpuProgram &program) : program_(program) {}
 
   llvm::Function *declare_task(llvm::Module &module, const std::string &name) const override {
+    if (wants_line_info() && !lines_)
+      lines_.emplace(module);
     Builder b(module.getContext());
     llvm::Function *task = llvm::Function::Create(llvm::FunctionType::get(b.getVoidTy(), {b.getPtrTy()}, false),
                                                   llvm::Function::ExternalLinkage, name, module);
     task->setCallingConv(llvm::CallingConv::PTX_Kernel);
     task->addFnAttr("nvvm.maxntid", std::to_string(block_size));
-    const int words = spills_inputs(program_) ? program_.first_input() + 1 : program_.word_count();
+    const int words = program_.spills_inputs() ? program_.first_input() + 1 : program_.all_words();
     task->addParamAttr(0,
                        llvm::Attribute::getWithByValType(b.getContext(), llvm::ArrayType::get(b.getInt64Ty(), words)));
     task->addParamAttr(0, llvm::Attribute::getWithAlignment(b.getContext(), llvm::Align(8)));
@@ -125,7 +148,7 @@ public:
 
   llvm::Value *word_address(Builder &b, int index) const override {
     llvm::Value *words = b.GetInsertBlock()->getParent()->getArg(0);
-    if (const int first = program_.first_input(); index >= first && spills_inputs(program_)) {
+    if (const int first = program_.first_input(); index >= first && program_.spills_inputs()) {
       words = b.CreateAlignedLoad(b.getPtrTy(global_memory), b.CreateConstGEP1_64(b.getInt64Ty(), words, first),
                                   llvm::Align(8));
       index -= first;
@@ -138,18 +161,20 @@ public:
     return context.getOrInsertSyncScopeID("device");
   }
 
-  /// libclc's f32 exp, exp2 and fmod flush subnormals, so those are reached by scaling.
+  /// libclc's f32 exp2 and fmod flush subnormals, so those are reached by scaling.
   llvm::Value *math(Builder &b, std::string_view name, llvm::ArrayRef<llvm::Value *> x) const override {
     const auto number = [&](double value) { return llvm::ConstantFP::get(x[0]->getType(), value); };
     if (name == "pow") // libclc overflows on huge exponents, which all give what 2^64 gives
       return call_library(b, name, {x[0], b.CreateMaximum(b.CreateMinimum(x[1], number(0x1p64)), number(-0x1p64))});
     if (!x[0]->getType()->isFloatTy())
       return call_library(b, name, x);
-    if (name == "exp" || name == "exp2") {
-      llvm::Value *is_tiny = b.CreateFCmpOLT(x[0], number(name == "exp" ? -87 : -126));
+    if (llvm::Value *own = single_precision(b, name, x[0]))
+      return own;
+    if (name == "exp2") {
+      llvm::Value *is_tiny = b.CreateFCmpOLT(x[0], number(-126));
       // Adding 32 is exact there, and the one product rounds to the subnormal.
       llvm::Value *raised = call_library(b, name, b.CreateSelect(is_tiny, b.CreateFAdd(x[0], number(32)), x[0]));
-      return b.CreateSelect(is_tiny, b.CreateFMul(raised, number(name == "exp" ? std::exp(-32.0) : 0x1p-32)), raised);
+      return b.CreateSelect(is_tiny, b.CreateFMul(raised, number(0x1p-32)), raised);
     }
     if (name != "fmod")
       return call_library(b, name, x);
@@ -165,9 +190,9 @@ public:
     llvm::Value *blocks = special_register(b, Intrinsic::nvvm_read_ptx_sreg_nctaid_x);
     llvm::Value *threads = b.CreateMul(blocks, special_register(b, Intrinsic::nvvm_read_ptx_sreg_ntid_x));
     if (!ordered)
-      return {thread_number(b), count, threads};
+      return {widened(b, thread_number(b)), count, threads};
     llvm::Value *each = b.CreateUDiv(b.CreateAdd(count, b.CreateSub(threads, b.getInt64(1))), threads);
-    llvm::Value *first = b.CreateMul(thread_number(b), each);
+    llvm::Value *first = b.CreateMul(widened(b, thread_number(b)), each);
     return {first, b.CreateBinaryIntrinsic(Intrinsic::smin, b.CreateAdd(first, each), count), b.getInt64(1)};
   }
 
@@ -175,7 +200,9 @@ public:
   llvm::Value *position_in_group(Builder &b) const override {
     return b.CreateAnd(b.CreateIntrinsic(Intrinsic::nvvm_read_ptx_sreg_tid_x, {}), warp_size - 1);
   }
-  llvm::Value *group_number(Builder &b) const override { return b.CreateUDiv(thread_number(b), b.getInt64(warp_size)); }
+  llvm::Value *group_number(Builder &b) const override {
+    return widened(b, b.CreateUDiv(thread_number(b), b.getInt32(warp_size)));
+  }
 
   llvm::Value *exchange(Builder &b, llvm::Value *value, int distance) const override {
     return shuffle_words(b, Intrinsic::nvvm_shfl_sync_bfly_i32, value, b.getInt32(distance), b.getInt32(~0U));
@@ -183,12 +210,27 @@ public:
 
   const BlockHooks *blocks() const override { return &blocks_; }
 
+  const LaunchValues *launch_values() const override { return &program_.values; }
+
+  void locate(Builder &b, const Location &where) const override {
+    if (lines_)
+      lines_->locate(b, where);
+  }
+
+  void complete(llvm::Module &module) const {
+    if (lines_)
+      lines_->finish();
+    lines_.reset();
+    inline_math_library(module);
+  }
+
   bool allows_packed_data() const override { return false; }
   bool atomic_add_flushes_subnormals() const override { return true; }
 
 private:
-  const Program &program_;
+  const GpuProgram &program_;
   CudaBlocks blocks_;
+  mutable std::optional<LineInfo> lines_;
 };
 
 Machine machine_for(Target target) {
@@ -198,14 +240,16 @@ Machine machine_for(Target target) {
 
 } // namespace
 
-Compilation ptx_for(const Program &program) {
-  return find_or_generate(program, machine_for(program.target),
-                          [&] { return generate_for_cuda(program, Output::assembly); });
+Compilation ptx_for(const GpuProgram &program) {
+  const auto generate = [&] { return generate_for_cuda(program, Output::assembly); };
+  // The cache's key leaves places in the source out.
+  return wants_line_info() ? Compilation{generate()} : find_or_generate(program, machine_for(program.target), generate);
 }
 
-std::string generate_for_cuda(const Program &program, Output output) {
+std::string generate_for_cuda(const GpuProgram &program, Output output) {
   const Machine machine = machine_for(program.target);
-  std::string code = generate(program, CudaHooks(program), machine, output, inline_math_library);
+  const CudaHooks hooks(program);
+  std::string code = generate(program, hooks, machine, output, [&](llvm::Module &module) { hooks.complete(module); });
   // NVPTX takes the architecture from the command line alone, and ignores that of a function.
   return output == Output::llvm_ir ? fmt::format("; llc -mcpu={} -mattr={}\n{}", machine.cpu, machine.features, code)
                                    : code;

@@ -14,11 +14,15 @@ using DeviceAddress = unsigned long long;
 /// The constants of cuda.h that Ravel uses.
 namespace cu {
 constexpr int attribute_max_grid_x = 5;
+constexpr int attribute_multiprocessors = 16;
+constexpr int attribute_threads_of_multiprocessor = 39;
 constexpr int attribute_major = 75;
 constexpr int attribute_minor = 76;
 constexpr int attribute_pools = 115;
 constexpr int jit_error_log = 5;
 constexpr int jit_error_log_size = 6;
+constexpr int jit_line_info = 13;
+constexpr int jit_input_ptx = 1;
 constexpr int out_of_memory = 2;
 constexpr int not_ready = 600;
 constexpr int per_thread_stream = 2;

@@ -1,8 +1,8 @@
 // Puts into words what the lowering's analyses say about each loop, access and check.
 
-#include "jit/cuda/cuda.h"
 #include "jit/inspect/explanation.h"
 #include "jit/lower/access_groups.h"
+#include "jit/lower/gpu_limits.h"
 #include "jit/lower/wide_plan.h"
 #include "lib/diagnostics.h"
 
@@ -75,13 +75,16 @@ private:
       return visit(op.blocks[0], {context.depth + 1, &shape});
     }
     std::string how = is_gpu_ ? "on GPU threads" : (context.loop ? "" : "on threads, ") + vector_use(op, shape);
+    if (is_gpu_ && context.loop && op.role == Role::plain)
+      how = fmt::format("by its thread up to {} items, by {} lanes up to {}, and else by the warp",
+                        longest_row_of_thread, lanes_in_group, longest_row_of_group);
     if (!op.reductions().empty())
       how += fmt::format("; {}{}", counted(op.reductions().size(), "reduction"), shape.ordered ? ", in order" : "");
     if (shape.ordered)
       slow(op, "a reduction keeps its operands in order", "declare the combiner commutative if it is");
     add_loop(op, context, "parallel", how);
     std::optional<Lanes> lanes;
-    if (is_gpu_ || shape.width > 1)
+    if (is_gpu_ ? !f_.contains(op, Code::parallel) : shape.width > 1)
       lanes.emplace(f_, op, is_gpu_ ? warp_size : shape.width);
     visit(op.blocks[0], {context.depth + 1, &shape, lanes ? &*lanes : nullptr});
   }
@@ -137,7 +140,7 @@ private:
       how = is_gpu_ ? "serial in each thread; a warp waits for its slowest"
                     : "serial in each lane; all wait for the slowest";
       note_divergence(op);
-    } else if (context.lanes) {
+    } else if (context.lanes || (is_gpu_ && context.loop)) {
       how = is_gpu_ ? "serial in each thread" : "serial, with all lanes in step";
     } else if (!context.loop && f_.contains(op, Code::parallel)) {
       how = "run by the host, around the parallel loops inside it";

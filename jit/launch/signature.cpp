@@ -43,6 +43,11 @@ bool may_be_asynchronous(std::span<const Argument> arguments) {
          });
 }
 
+std::pair<std::shared_ptr<const Executable>, bool> compile_for_cpu(const std::shared_ptr<const Program> &program) {
+  const auto [object, is_from_disk] = object_for(*program);
+  return {cpu_executable(program, object), is_from_disk};
+}
+
 /// The site that tells where a node's memory is, if it has any.
 const Site &site_of(const LayoutNode &node) { return node.is_leaf() || node.pointer ? node.site : node.start.site; }
 
@@ -293,10 +298,10 @@ std::shared_ptr<const Variant> Signature::compile(const Call &call) const {
   const auto program = std::make_shared<const Program>(
       ir::specialize(analysis_.function, analysis_.assumptions(call.answers), placement, target_, owner_.options),
       types_, target_, owner_.options);
-  const auto [code, is_from_disk] = target_.is_gpu() ? ptx_for(*program) : object_for(*program);
-  return std::make_shared<Variant>(
-      Variant{traced_, program, target_.is_gpu() ? cuda_executable(program, code) : cpu_executable(program, code),
-              variants_.size() == 0 ? causes_ : differences_from(variants_.newest(), call), is_from_disk});
+  const auto [executable, is_from_disk] = target_.is_gpu() ? compile_for_cuda(*program) : compile_for_cpu(program);
+  return std::make_shared<Variant>(Variant{traced_, program, executable,
+                                           variants_.size() == 0 ? causes_ : differences_from(variants_.newest(), call),
+                                           is_from_disk});
 }
 
 std::vector<std::string> Signature::differences_from(const Signature &previous) const {

@@ -54,8 +54,11 @@ AccessForm form_of(const Op &access, const Lanes *lanes) {
 }
 
 AccessGroups::AccessGroups(const Function &f, const Block &block, const Lanes *lanes) {
-  if (!lanes)
-    return;
+  if (lanes)
+    find(f, block, [&](const Op &op) { return is_strided(op, *lanes); });
+}
+
+void AccessGroups::find(const Function &f, const Block &block, FunctionRef<bool(const Op &)> may_join) {
   struct Open {
     std::size_t number;
     std::vector<Id> writes_since; ///< a read that joins must be able to move ahead of these
@@ -76,7 +79,7 @@ AccessGroups::AccessGroups(const Function &f, const Block &block, const Lanes *l
       return members.size() == most_members || group.writes_since.size() > 2 * most_members ||
              (changes_memory(f[members[0]]) && conflicts(members));
     });
-    if (is_strided(op, *lanes)) {
+    if (may_join(op)) {
       auto group = std::ranges::find_if(open, [&](const Open &each) {
         const Op &first = f[groups_[each.number][0]];
         return changes_memory(first) == changes_memory(op) && share_address(first, op) &&

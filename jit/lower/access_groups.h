@@ -2,6 +2,8 @@
 
 #include "kernels-ir/analysis/lanes.h"
 
+#include <ravel/detail/function_ref.h>
+
 namespace ravel::jit {
 
 /// The reads, or the writes, of one block that go to neighbouring fields of the same structs, and may be done
@@ -11,10 +13,18 @@ public:
   /// There are none without lanes.
   AccessGroups(const ir::Function &function, const ir::Block &block, const ir::Lanes *lanes);
 
+  /// Of the accesses for which `may_join` holds.
+  AccessGroups(const ir::Function &function, const ir::Block &block,
+               detail::FunctionRef<bool(const ir::Op &)> may_join) {
+    find(function, block, may_join);
+  }
+
   /// In program order; null for an access that is uniform, contiguous or scattered.
   const std::vector<ir::Id> *group_of(ir::Id access) const;
 
 private:
+  void find(const ir::Function &function, const ir::Block &block, detail::FunctionRef<bool(const ir::Op &)> may_join);
+
   std::vector<std::vector<ir::Id>> groups_;
   std::unordered_map<ir::Id, std::size_t> numbers_;
 };

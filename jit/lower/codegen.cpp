@@ -1,6 +1,7 @@
 #include "jit/lower/codegen.h"
 
 #include "jit/lower/lowering.h"
+#include "jit/lower/ptx_passes.h"
 #include "lib/diagnostics.h"
 
 #include <llvm/Analysis/TargetTransformInfo.h>
@@ -34,8 +35,7 @@ std::unique_ptr<llvm::TargetMachine> create_target_machine(const Machine &machin
   const llvm::Target *target = llvm::TargetRegistry::lookupTarget(triple, problem);
   if (!target)
     fail(Fault::internal, problem);
-  // The driver optimizes PTX again. LLVM's own passes would double the time and leave its machine code no shorter.
-  const auto level = triple.isNVPTX() ? llvm::CodeGenOptLevel::None : llvm::CodeGenOptLevel::Default;
+  const auto level = triple.isNVPTX() ? llvm::CodeGenOptLevel::Less : llvm::CodeGenOptLevel::Default;
   return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
       triple, machine.cpu, machine.features, {}, llvm::Reloc::PIC_, llvm::CodeModel::Small, level));
 }
@@ -78,24 +78,38 @@ private:
 class Pipeline {
 public:
   Pipeline(const Machine &machine, Output output) : target_(create_target_machine(machine)), output_(output) {
+    // LLVM's printer of x86 text remembers its section, and would leave that line out the next time.
+    is_spent_ = output == Output::assembly && machine.triple.starts_with("x86");
     // Ravel's own passes have vectorized, hoisted and unrolled already.
     passes_.add(llvm::createTargetTransformInfoWrapperPass(target_->getTargetIRAnalysis()));
     passes_.add(llvm::createPromoteMemoryToRegisterPass());
     passes_.add(llvm::createEarlyCSEPass());
     passes_.add(llvm::createCFGSimplificationPass());
+
+    const bool is_ptx = target_->getTargetTriple().isNVPTX();
+    if (is_ptx) // so that a thread reads only the words that its own branch needs
+      passes_.add(llvm::createSinkingPass());
+    llvm::legacy::PassManagerBase &back_end =
+        is_ptx ? static_cast<llvm::legacy::PassManagerBase &>(ptx_passes_) : passes_;
     const auto file_type =
         output == Output::object ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile;
-    if (output != Output::llvm_ir && target_->addPassesToEmitFile(passes_, stream_, nullptr, file_type))
+    if (output != Output::llvm_ir && target_->addPassesToEmitFile(back_end, stream_, nullptr, file_type))
       fail(Fault::internal, "LLVM cannot emit code for " + machine.triple);
   }
 
   const llvm::TargetMachine &target() const { return *target_; }
+
+  /// Whether it must not run again.
+  bool is_spent() const { return is_spent_; }
 
   std::string run(llvm::Module &module) {
     text_.clear();
     // LLVM would abort the process on a malformed module.
     if (llvm::verifyModule(module, &stream_))
       fail(Fault::internal, "the generated LLVM IR is malformed: " + std::string(text_));
+    // NVPTX's printer would go on pointing to a module's shared memory and source files.
+    is_spent_ |= !module.debug_compile_units().empty() ||
+                 llvm::any_of(module.globals(), [](const llvm::GlobalVariable &each) { return !each.isConstant(); });
     passes_.run(module);
     if (output_ == Output::llvm_ir)
       module.print(stream_, nullptr);
@@ -105,9 +119,11 @@ public:
 private:
   std::unique_ptr<llvm::TargetMachine> target_;
   Output output_;
+  bool is_spent_ = false;
   llvm::SmallString<0> text_;
   llvm::raw_svector_ostream stream_{text_};
   llvm::legacy::PassManager passes_;
+  PtxPasses ptx_passes_{passes_};
 };
 
 /// Setting a pipeline up takes a third as long as a small kernel does, so idle ones are kept.
@@ -125,9 +141,7 @@ public:
   }
 
   ~BorrowedPipeline() {
-    // LLVM's printer of x86 text remembers its section, and would leave that line out the next time.
-    if (const auto &[machine, output] = borrowed_.key();
-        output == Output::assembly && machine.triple.starts_with("x86"))
+    if (borrowed_.mapped()->is_spent())
       return;
     const std::lock_guard lock(pool().mutex);
     pool().idle.insert(std::move(borrowed_));

@@ -1,6 +1,7 @@
 // Branches, loops and masks.
 
 #include "jit/lower/lowering.h"
+#include "kernels-ir/passes/for_gpu.h"
 
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Support/SaveAndRestore.h>
@@ -22,12 +23,13 @@ bool calls_library(const Function &f, const Op &loop) {
 
 void Lowering::emit_block(const Block &block) {
   const llvm::SaveAndRestore outer_mask(mask_);
-  const AccessGroups groups(f_, block, lanes_);
+  const AccessGroups groups = group_accesses(block);
   llvm::BasicBlock *end = nullptr;
   for (std::size_t i = 0; i < block.size(); ++i) {
     const Op &op = f_[block[i]];
     if (i % longest_block == longest_block - 1)
       continue_at(new_block());
+    hooks_.locate(b_, op.where);
     if (op.is_access())
       emit_access(block[i], op, groups);
     else
@@ -135,8 +137,18 @@ void Lowering::emit_loop(const Op &op) {
   continue_at(loop.next);
   if (counter)
     b_.CreateStore(b_.CreateAdd(values_[index], llvm::ConstantInt::get(counter->getAllocatedType(), 1)), counter);
-  b_.CreateBr(head);
+  llvm::Instruction *back = b_.CreateBr(head);
+  if (takes_leftovers(op))
+    forbid_unrolling(*back);
   b_.SetInsertPoint(loop.exit);
+}
+
+void Lowering::forbid_unrolling(llvm::Instruction &back_edge) {
+  llvm::LLVMContext &context = back_edge.getContext();
+  llvm::MDNode *wish = llvm::MDNode::get(context, llvm::MDString::get(context, "llvm.loop.unroll.disable"));
+  llvm::MDNode *loop = llvm::MDNode::getDistinct(context, {nullptr, wish});
+  loop->replaceOperandWith(0, loop);
+  back_edge.setMetadata(llvm::LLVMContext::MD_loop, loop);
 }
 
 void Lowering::emit_exit(const Op &op) {

@@ -3,6 +3,7 @@
 // All that the lowering needs to know about a target.
 
 #include "jit/program.h"
+#include "kernels-ir/analysis/launch_values.h"
 
 #include <llvm/IR/IRBuilder.h>
 
@@ -15,6 +16,7 @@ struct Share {
   llvm::Value *first;
   llvm::Value *last;
   llvm::Value *step;
+  bool is_single = false; ///< it has at most one
 };
 
 /// Of a target whose threads form blocks themselves. `members` has a bit for each lane of the warp.
@@ -25,12 +27,16 @@ public:
   /// 0 leaves it open.
   virtual void bound_threads(llvm::Function &task, int most) const = 0;
   virtual Share share_of_block(Builder &b, llvm::Value *count) const = 0;
+  /// Of a loop without reductions. With `has_rows`, some threads may be there only to help with those of others.
+  virtual Share share_of_thread(Builder &b, llvm::Value *count, bool has_rows) const = 0;
   virtual llvm::Value *thread_index(Builder &b, int axis) const = 0;
   virtual llvm::Value *shared_memory(llvm::Module &module, std::int64_t bytes) const = 0;
   /// With `counts`, it gives whether every thread of the block came, and otherwise null.
   virtual llvm::Value *barrier(Builder &b, bool counts) const = 0;
   virtual llvm::Value *shuffle(Builder &b, llvm::Value *value, llvm::Value *lane, llvm::Value *members) const = 0;
   virtual llvm::Value *ballot(Builder &b, llvm::Value *condition, llvm::Value *members) const = 0;
+  /// After it, each lane sees what the others wrote. The whole warp must call it.
+  virtual void order_warp(Builder &b) const = 0;
 };
 
 class TargetHooks {
@@ -67,6 +73,11 @@ public:
 
   /// Null where one thread runs a whole block.
   virtual const BlockHooks *blocks() const { return nullptr; }
+
+  /// Null where tasks compute those for themselves. Their words follow the program's.
+  virtual const LaunchValues *launch_values() const { return nullptr; }
+  /// Says where in the source the next instructions come from.
+  virtual void locate(Builder & /*b*/, const Location & /*where*/) const {}
 
   /// Whether an access must not claim more alignment than packed structs have.
   virtual bool allows_packed_data() const = 0;

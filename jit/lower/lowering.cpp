@@ -12,6 +12,10 @@ namespace {
 /// With more inputs than this, holding them all in registers would only spill them, so each use loads its own.
 constexpr std::size_t most_held_inputs = 48;
 
+bool holds_words(const Program &program, const LaunchValues *values) {
+  return program.function.inputs.size() + (values ? values->size() : 0) <= most_held_inputs;
+}
+
 /// `second` is zero for a check of one operand.
 llvm::Value *failure_of(Builder &b, const Op &check, Scalar operand_type, llvm::Value *first, llvm::Value *second) {
   if (check.code != Code::check_fit)
@@ -45,6 +49,11 @@ Lowering::Lowering(const Program &program, const TargetHooks &hooks, llvm::Funct
 void Lowering::emit(Id id, const Op &op) {
   if (op.can_fail())
     return emit_check(id, op);
+  if (const LaunchValues *given = hooks_.launch_values(); given && given->is_computed(id)) {
+    if (given->position(id) && holds_words(program_, given))
+      values_[id] = scalar(id);
+    return;
+  }
   switch (op.code) {
   case Code::constant:
   case Code::index:
@@ -52,7 +61,7 @@ void Lowering::emit(Id id, const Op &op) {
   case Code::reduction:
   case Code::yield: return;
   case Code::input:
-    if (f_.inputs.size() <= most_held_inputs)
+    if (holds_words(program_, hooks_.launch_values()))
       values_[id] = scalar(id);
     return;
   case Code::variable: {
@@ -76,7 +85,10 @@ void Lowering::emit(Id id, const Op &op) {
   case Code::for_:
   case Code::loop: return emit_loop(op);
   case Code::scope: return emit_iteration(op);
-  case Code::parallel: return op.role == Role::threads ? emit_thread(op) : emit_inner_parallel(id, op);
+  case Code::parallel:
+    return op.role == Role::threads ? emit_thread(op)
+           : hooks_.blocks()        ? emit_row(id, op)
+                                    : emit_inner_parallel(id, op);
   case Code::barrier: return emit_barrier();
   case Code::shuffle:
   case Code::ballot: values_[id] = warp_operation(op); return;
@@ -158,6 +170,8 @@ void Lowering::emit_check(Id id, const Op &op) {
         store_word(b_.CreateConstGEP1_64(b_.getInt64Ty(), record, position),
                    lane ? b_.CreateExtractElement(detail, lane) : detail, Scalar::i64);
     });
+  if (has_failed_)
+    b_.CreateStore(b_.getTrue(), has_failed_);
   b_.CreateBr(after_failure_);
 
   b_.SetInsertPoint(passed);
@@ -170,6 +184,8 @@ llvm::Value *Lowering::scalar(Id id) {
     return constant_of(b_.getContext(), op.type, op.value);
   if (op.code == Code::input && !values_[id])
     return word(program_.first_input() + static_cast<int>(op.value), op.type);
+  if (const LaunchValues *given = hooks_.launch_values(); given && given->is_computed(id) && !values_[id])
+    return word(program_.word_count() + *given->position(id), op.type);
   return values_[id];
 }
 

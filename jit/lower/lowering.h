@@ -6,6 +6,7 @@
 
 #include "jit/lower/access_groups.h"
 #include "jit/lower/arithmetic.h"
+#include "jit/lower/gpu_limits.h"
 #include "kernels-ir/analysis/lanes.h"
 
 #include <set>
@@ -47,9 +48,18 @@ private:
   };
   using Accumulators = std::vector<Accumulator>;
 
+  /// Where the lanes of a warp come together to share their long rows.
+  struct Meeting {
+    llvm::BasicBlock *place = nullptr;
+    llvm::AllocaInst *request = nullptr; ///< the number of the loop that a thread waits in, from 1, or 0 for none
+    std::vector<std::pair<Id, llvm::BasicBlock *>> rows{}; ///< each loop, with where its thread goes on
+  };
+
   // task.cpp
   void emit_share(const Op &loop, Id id);
-  void emit_partials(const Op &loop, const Accumulators &totals);
+  /// The quotient and remainder of a number that is not negative, by the units along that extent.
+  std::pair<llvm::Value *, llvm::Value *> divide(llvm::Value *number, Id extent, llvm::Value *divisor);
+  void store_partial(const Op &loop, const Accumulators &totals, llvm::Value *number);
   void emit_combination(const Task &task);
   void emit_exports(const Task &task);
   void skip_after_failure();
@@ -82,6 +92,8 @@ private:
   void emit_block(const Block &block);
   void emit_if(const Op &op);
   void emit_loop(const Op &op);
+  /// For a loop of few steps, on which a GPU's driver would spend registers for nothing.
+  static void forbid_unrolling(llvm::Instruction &back_edge);
   void emit_exit(const Op &op);
   /// One run of the body of a parallel loop or a scope.
   void emit_iteration(const Op &loop);
@@ -115,7 +127,7 @@ private:
   /// `present` is null, or says which lanes have a value.
   void accumulate(const Accumulator &into, const std::vector<llvm::Value *> &values, llvm::Value *present);
   void fold(const Accumulator &accumulator, int size, llvm::Value *position,
-            llvm::function_ref<llvm::Value *(llvm::Value *, int)> exchange);
+            llvm::function_ref<llvm::Value *(llvm::Value *, int)> exchange, int folded = 1);
   void fold_lanes_into(const Accumulator &total, const Accumulator &lanes);
   void fold_group(const Accumulators &totals, Emit in_first_thread);
   /// Combines a folded accumulator's first lane into a scalar one.
@@ -154,6 +166,23 @@ private:
   llvm::Value *warp_operation(const Op &op);
   llvm::Value *shared_memory();
 
+  // merged_access.cpp
+  AccessGroups group_accesses(const Block &block) const;
+  void emit_merged(const std::vector<Id> &members);
+  /// As one access of `length` places. They are in order, and several may be to one place.
+  void emit_run(const std::vector<Id> &run, int length);
+
+  // shared_rows.cpp
+  void emit_row(Id id, const Op &loop);
+  /// After all of a thread's own iterations.
+  void emit_meeting(const Op &outer);
+  /// After all of the task.
+  void finish_meetings();
+  void serve_rows(const Op &outer, Id id, llvm::Value *asks);
+  void emit_part_of_row(Id id, const Accumulators &parts, llvm::Value *position, llvm::Value *size);
+  llvm::Value *lanes_where(llvm::Value *condition);
+  llvm::Value *from_lane(llvm::Value *value, llvm::Value *lane);
+
   // atomics.cpp
   void emit_atomic(Id id, const Op &op);
   /// Both give the value that the place had.
@@ -180,6 +209,8 @@ private:
   std::unordered_map<Id, Accumulator> accumulators_; ///< where each reduction's contributions go
   llvm::BasicBlock *after_failure_ = nullptr;
   llvm::Value *shared_memory_ = nullptr; ///< made when it is first needed
+  Meeting meeting_;
+  llvm::AllocaInst *has_failed_ = nullptr; ///< set by a failed check, while a thread works for others
 };
 
 } // namespace ravel::jit

@@ -54,6 +54,10 @@ void Lowering::emit_write(const Op &op) {
 
 /// False, with nothing emitted, if gathers or scatters are the better way.
 bool Lowering::emit_group(const std::vector<Id> &members) {
+  if (!lanes_) {
+    emit_merged(members);
+    return true;
+  }
   const auto plan_from = [&](int lane) {
     return WidePlan(f_, members, *lanes_, register_bytes(program_.target), lane);
   };

@@ -68,8 +68,8 @@ void Lowering::accumulate(const Accumulator &into, const std::vector<llvm::Value
 
 /// Neighbours first, with the lower one on the left, so position 0 ends with all of them in order.
 void Lowering::fold(const Accumulator &accumulator, int size, llvm::Value *position,
-                    llvm::function_ref<llvm::Value *(llvm::Value *, int)> exchange) {
-  for (int distance = 1; distance < size; distance *= 2) {
+                    llvm::function_ref<llvm::Value *(llvm::Value *, int)> exchange, int folded) {
+  for (int distance = folded; distance < size; distance *= 2) {
     std::vector<llvm::Value *> others;
     others.reserve(accumulator.values.size());
     for (llvm::AllocaInst *own : accumulator.values)

@@ -37,6 +37,7 @@ void Lowering::emit_task(const Task &task) {
   }
   continue_at(end);
   b_.CreateRetVoid();
+  finish_meetings();
 }
 
 /// On a GPU the host does not wait between tasks, so each one looks for itself.
@@ -60,8 +61,11 @@ void Lowering::emit_share(const Op &loop, Id id) {
   const LoopShape &shape = program_.loops.at(id);
   const Block &body = loop.blocks[0];
   const Accumulators totals = new_accumulators(loop);
-  const Share share = loop.role == Role::blocks ? hooks_.blocks()->share_of_block(b_, word(count_word))
-                                                : hooks_.share(b_, word(count_word), shape.ordered);
+  const BlockHooks *gpu = hooks_.blocks();
+  const Share share = loop.role == Role::blocks ? gpu->share_of_block(b_, word(count_word))
+                      : gpu && totals.empty()
+                          ? gpu->share_of_thread(b_, word(count_word), f_.contains(loop, Code::parallel))
+                          : hooks_.share(b_, word(count_word), shape.ordered);
   llvm::Value *length = scalar(loop.extents().back());
   const auto smaller = [&](llvm::Value *a, llvm::Value *b) {
     return b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, a, b);
@@ -74,13 +78,9 @@ void Lowering::emit_share(const Op &loop, Id id) {
   const auto enter_row = [&](llvm::Value *unit) {
     if (loop.value == 1)
       return unit;
-    llvm::Value *row = b_.CreateUDiv(unit, units_per_row);
-    llvm::Value *position = b_.CreateSub(unit, b_.CreateMul(row, units_per_row));
-    for (std::int64_t axis = loop.value - 2; axis > 0; --axis) {
-      llvm::Value *extent = scalar(loop.operands[axis]);
-      llvm::Value *outer = b_.CreateUDiv(row, extent);
-      values_[body[axis]] = b_.CreateSub(std::exchange(row, outer), b_.CreateMul(outer, extent));
-    }
+    auto [row, position] = divide(unit, loop.extents().back(), gpu ? length : units_per_row);
+    for (std::int64_t axis = loop.value - 2; axis > 0; --axis)
+      std::tie(row, values_[body[axis]]) = divide(row, loop.operands[axis], scalar(loop.operands[axis]));
     values_[body[0]] = row;
     return position;
   };
@@ -90,6 +90,11 @@ void Lowering::emit_share(const Op &loop, Id id) {
   despite_failure([&] {
     skip_after_failure();
     across_lanes(loop, shape.width, totals, [&](Emit after_each) {
+      if (share.is_single)
+        return guarded(b_.CreateICmpSLT(share.first, share.last), false, [&] {
+          values_[body[loop.value - 1]] = enter_row(share.first);
+          emit_iteration(loop);
+        });
       if (loop.value == 1 && !share.step)
         return emit_lane_loop(loop, items(share.first), smaller(items(share.last), length), after_each);
       count(share.first, share.last, [&](llvm::Value *unit) {
@@ -106,34 +111,46 @@ void Lowering::emit_share(const Op &loop, Id id) {
     });
   });
   finish_streaming();
+  emit_meeting(loop);
   if (!totals.empty())
-    emit_partials(loop, totals);
+    fold_group(totals, [&] { store_partial(loop, totals, hooks_.group_number(b_)); });
 }
 
-void Lowering::emit_partials(const Op &loop, const Accumulators &totals) {
-  fold_group(totals, [&] {
-    llvm::Value *partial =
-        word_at(partials_word, b_.CreateMul(hooks_.group_number(b_), b_.getInt64(partial_size(f_, loop))));
-    int next = 0;
-    const auto put = [&](llvm::Value *value, Scalar type) {
-      store_word(b_.CreateConstGEP1_64(b_.getInt64Ty(), partial, next++), value, type);
-    };
-    for (const Accumulator &total : totals) {
-      put(total.has_value ? load(total.has_value) : b_.getTrue(), Scalar::boolean);
-      for (std::size_t i = 0; i < total.values.size(); ++i)
-        put(load(total.values[i]), f_[f_[total.reduction].operands[i]].type);
-    }
-  });
+std::pair<llvm::Value *, llvm::Value *> Lowering::divide(llvm::Value *number, Id extent, llvm::Value *divisor) {
+  const LaunchValues *given = hooks_.launch_values();
+  const std::optional<int> position = given ? given->position_of_divisor(extent) : std::nullopt;
+  if (!position) {
+    llvm::Value *quotient = b_.CreateUDiv(number, divisor);
+    return {quotient, b_.CreateSub(number, b_.CreateMul(quotient, divisor))};
+  }
+  const auto part = [&](int i) { return word(program_.word_count() + *position + i); };
+  const auto wide = [&](llvm::Value *value) { return b_.CreateZExt(value, b_.getInt128Ty()); };
+  llvm::Value *product = b_.CreateMul(wide(b_.CreateShl(number, 1)), wide(part(0)));
+  llvm::Value *quotient = b_.CreateLShr(b_.CreateTrunc(b_.CreateLShr(product, 64), b_.getInt64Ty()), part(1));
+  return {quotient, b_.CreateAdd(number, b_.CreateMul(quotient, part(2)))};
 }
 
-/// One group runs this.
+void Lowering::store_partial(const Op &loop, const Accumulators &totals, llvm::Value *number) {
+  llvm::Value *partial = word_at(partials_word, b_.CreateMul(number, b_.getInt64(partial_size(f_, loop))));
+  int next = 0;
+  const auto put = [&](llvm::Value *value, Scalar type) {
+    store_word(b_.CreateConstGEP1_64(b_.getInt64Ty(), partial, next++), value, type);
+  };
+  for (const Accumulator &total : totals) {
+    put(total.has_value ? load(total.has_value) : b_.getTrue(), Scalar::boolean);
+    for (std::size_t i = 0; i < total.values.size(); ++i)
+      put(load(total.values[i]), f_[f_[total.reduction].operands[i]].type);
+  }
+}
+
+/// One group runs this, or on a GPU several, if there are many partial results.
 void Lowering::emit_combination(const Task &task) {
   const Op &loop = f_[task.loop];
   const Accumulators totals = new_accumulators(loop);
   const Share share = hooks_.share(b_, word(count_word), true);
   despite_failure([&] {
     skip_after_failure();
-    count(share.first, share.last, [&](llvm::Value *number) {
+    llvm::Value *last = count(share.first, share.last, [&](llvm::Value *number) {
       llvm::Value *partial = word_at(partials_word, b_.CreateMul(number, b_.getInt64(partial_size(f_, loop))));
       int next = 0;
       const auto take = [&](Scalar type) {
@@ -148,9 +165,17 @@ void Lowering::emit_combination(const Task &task) {
       }
       return b_.CreateAdd(number, b_.getInt64(1));
     });
+    if (hooks_.blocks())
+      forbid_unrolling(*llvm::cast<llvm::PHINode>(last)->getIncomingBlock(1)->getTerminator());
   });
 
   fold_group(totals, [&] {
+    if (hooks_.blocks()) {
+      llvm::Value *are_many = b_.CreateICmpSGT(word(count_word), b_.getInt64(most_combined_at_once));
+      guarded(are_many, false,
+              [&] { store_partial(loop, totals, b_.CreateAdd(word(count_word), hooks_.group_number(b_))); });
+      go_on_if(b_.CreateNot(are_many));
+    }
     const Accumulators variables = variables_of(loop);
     for (std::size_t i = 0; i < totals.size(); ++i)
       add_to(variables[i], totals[i]);

@@ -38,8 +38,10 @@ TEST(NestedData, CopyOfColumnsIsThreeLoadsAndThreeStoresOfPtx) {
   const Array src = zeros(cpu(), type_of<Wrapped>(), {100});
   const std::string ptx =
       Kernel("assign", {"dest", "src"}, assign_items).specialize(Target::cuda(90), dest, src).text(Stage::ptx);
-  EXPECT_EQ(occurrences(ptx, "\tld.") - occurrences(ptx, "\tld.param"), 3) << ptx;
-  EXPECT_EQ(occurrences(ptx, "\tst."), 3) << ptx;
+  // Once for a thread that takes two items, and once for a thread that takes one.
+  EXPECT_EQ(occurrences(ptx, "\tld.") - occurrences(ptx, "\tld.param"), 2 * 3) << ptx;
+  EXPECT_EQ(occurrences(ptx, "\tst."), 2 * 3) << ptx;
+  EXPECT_EQ(occurrences(ptx, ".v2."), 3 + 3) << ptx;
   EXPECT_THAT(ptx, Not(HasSubstr("call")));
   EXPECT_THAT(ptx, Not(HasSubstr(".local")));
 }

@@ -42,9 +42,23 @@ public:
         store(variables_.back());
   }
 
+  /// With no branch or loop, on neighbouring items, so that a GPU takes several at a time and merges their accesses.
+  void straight_statements() {
+    for (int count = 1 + below(4); count > 0; --count) {
+      if (below(3) == 0)
+        shuffle_fields();
+      const auto number_of = [&](const Place &item) { return cast<std::int32_t>(item[any_of(scalar_fields)]); };
+      const Value given = number_of(in_[own() + below(3)]);
+      const Place place = out_[own()][any_of(scalar_fields)];
+      place = cast(place.type(), below(2) == 0 ? given : given + number_of(out_[own()]));
+    }
+  }
+
 private:
   int below(std::size_t limit) { return static_cast<int>(random_() % limit); }
-  template <class Choices> const auto &any_of(const Choices &choices) { return choices[below(std::size(choices))]; }
+  template <class Choices> const std::ranges::range_value_t<Choices> &any_of(const Choices &choices) {
+    return choices[below(std::size(choices))];
+  }
   Value own() const { return indices_.front(); }
 
   Place field_of(const Place &item) {
@@ -208,7 +222,7 @@ std::vector<Item> random_items(std::mt19937 &random, std::size_t count) {
             small(),
             small() > 0,
             {real(), real(), real()},
-            std::vector<std::int32_t>(random() % 4 == 0 ? random() % 40 : random() % 3)};
+            std::vector<std::int32_t>(random() % 4 == 0 ? random() % (random() % 8 == 0 ? 400 : 40) : random() % 3)};
     std::ranges::generate(item.row, small);
   }
   return items;
@@ -237,10 +251,12 @@ unsigned setting(const char *name, unsigned otherwise) {
 TEST_P(EveryDevice, RandomKernelsAgreeWithScalarCode) {
   const std::vector layouts{Layout::aos(), Layout::soa(), Layout::aosoa(3), Layout::aosoa(4), Layout::aosoa(32)};
   const unsigned first = setting("RAVEL_FIRST_SEED", 0);
-  for (unsigned seed = first; seed < first + setting("RAVEL_RANDOM_KERNELS", 40); ++seed) {
+  for (unsigned seed = first; seed < first + setting("RAVEL_RANDOM_KERNELS", 50); ++seed) {
     const Kernel random_kernel = kernel({"in", "out", "counts"}, [seed](Value in, Value out, Value counts) {
-      parallel(out.size(),
-               [&](Value i) { RandomBody(seed, in, out, counts, i).statements(static_cast<int>(seed % 4)); });
+      parallel(out.size(), [&](Value i) {
+        RandomBody body(seed, in, out, counts, i);
+        seed % 5 == 4 ? body.straight_statements() : body.statements(static_cast<int>(seed % 5));
+      });
     });
     std::mt19937 random(seed);
     std::vector<Item> out = random_items(random, 1 + random() % 150);

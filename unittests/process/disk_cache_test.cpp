@@ -5,6 +5,7 @@
 #include <fstream>
 #include <future>
 
+#include <dlfcn.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -92,6 +93,45 @@ TEST_F(DiskCache, ServesAnotherProcess) {
   };
   in_fresh_process([&] { launch(false); });
   launch(true);
+}
+
+TEST_F(DiskCache, SparesTheDriversCompilerToo) {
+  if (best_device().name().find("simulator") == std::string::npos)
+    GTEST_SKIP() << "this test needs the simulator";
+  void *simulator = dlopen(std::getenv("RAVEL_CUDA_DRIVER"), RTLD_NOW);
+  const auto set_option = reinterpret_cast<int (*)(const char *, long long)>(dlsym(simulator, "ptxsim_set_option"));
+  EXPECT_FALSE(adding_hits(1, cuda()));
+  EXPECT_THAT(entries(), SizeIs(2));
+
+  set_option("jit_failure", 221);
+  EXPECT_TRUE(adding_hits(1, cuda()));
+  EXPECT_EQ(error_of([] { adding_hits(2, cuda()); }).fault(), Fault::driver);
+  set_option("jit_failure", 0);
+  // A cubin for another GPU is not even looked at.
+  set_option("sm", 120);
+  const std::size_t before = entries().size();
+  EXPECT_TRUE(adding_hits(1, cuda()));
+  EXPECT_THAT(entries(), SizeIs(before + 1));
+  set_option("sm", 90);
+}
+
+TEST_F(DiskCache, CodeWithLinesIsMadeAnewAndNamesItsSource) {
+  const unsigned line = __LINE__ + 2;
+  const auto body = [](Value items) {
+    parallel(items.size(), [&](Value i) { items[i] = cast<int>(exp2(cast<float>(items[i]))); });
+  };
+  std::vector<int> items{1, 3};
+  const auto ptx = [&] { return Kernel("k", {"items"}, body).specialize(Target::cuda(90), items).text(Stage::ptx); };
+  const std::string plain = ptx();
+  EXPECT_THAT(plain, testing::Not(HasSubstr(".loc")));
+  {
+    const ScopedVariable lines("RAVEL_LINE_INFO", "1");
+    EXPECT_THAT(ptx(), testing::AllOf(testing::ContainsRegex("\\.loc\t[0-9]+ " + std::to_string(line) + " "),
+                                      HasSubstr("disk_cache_test.cpp"), testing::Not(HasSubstr(", debug"))));
+    Kernel("k", {"items"}, body)(best_device(), items);
+    EXPECT_THAT(items, ElementsAre(2, 8));
+  }
+  EXPECT_EQ(ptx(), plain);
 }
 
 TEST_F(DiskCache, HoldsPtxForEachArchitecture) {

@@ -41,6 +41,10 @@ TEST(DriverTable, AgreesWithTheToolkitsHeader) {
   static_assert(cu::attribute_minor == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
   static_assert(cu::jit_error_log == CU_JIT_ERROR_LOG_BUFFER);
   static_assert(cu::jit_error_log_size == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
+  static_assert(cu::jit_line_info == CU_JIT_GENERATE_LINE_INFO);
+  static_assert(cu::jit_input_ptx == CU_JIT_INPUT_PTX);
+  static_assert(cu::attribute_multiprocessors == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  static_assert(cu::attribute_threads_of_multiprocessor == CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
   static_assert(cu::attribute_pools == CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED);
   static_assert(cu::out_of_memory == CUDA_ERROR_OUT_OF_MEMORY);
   static_assert(cu::not_ready == CUDA_ERROR_NOT_READY);

@@ -1,0 +1,189 @@
+// A parallel loop inside another, on a GPU. A thread runs a short row alone. With a longer one it goes to the task's
+// one meeting place, where each thread also ends up once it has finished or failed. So the whole warp comes together
+// there, whatever branches and loops its lanes were in. It runs the waiting rows, and their threads go back.
+// How a row is split depends on nothing but its length, so its reductions repeat.
+
+#include "jit/lower/lowering.h"
+
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/Support/SaveAndRestore.h>
+#include <llvm/Transforms/Utils/Local.h>
+
+#include <algorithm>
+#include <set>
+
+namespace ravel::jit {
+namespace {
+
+/// Those that `row` or its combiners take from the iteration around it.
+std::vector<Id> values_from_thread(const Function &f, const Op &outer, const Op &row) {
+  std::set<Id> used{row.operands[0]};
+  std::set<Id> own;
+  const auto scan = [&](Id id, const Op &op) {
+    own.insert(id);
+    used.insert(op.operands.begin(), op.operands.end());
+  };
+  f.walk(row.blocks[0], scan);
+  for (const Id reduction : row.reductions())
+    f.walk(f[reduction].blocks[0], scan);
+  std::vector<Id> found;
+  f.walk(outer.blocks[0], [&](Id id, const Op &op) {
+    if (used.contains(id) && !own.contains(id) && op.code != Code::reduction)
+      found.push_back(id);
+  });
+  return found;
+}
+
+/// Paths lead through the meeting place from before a value's definition to its uses, though no thread takes them.
+void keep_values_across_meetings(llvm::Function &function) {
+  const llvm::DominatorTree tree(function);
+  std::vector<llvm::Instruction *> cut_off;
+  for (llvm::Instruction &value : llvm::instructions(function))
+    if (!std::ranges::all_of(value.uses(), [&](const llvm::Use &use) { return tree.dominates(&value, use); }))
+      cut_off.push_back(&value);
+  for (llvm::Instruction *value : cut_off)
+    llvm::DemoteRegToStack(*value);
+}
+
+} // namespace
+
+void Lowering::emit_row(Id id, const Op &loop) {
+  if (meeting_.rows.empty())
+    meeting_ = {new_block(), local(b_.getInt32Ty())};
+  llvm::BasicBlock *asks = new_block();
+  llvm::BasicBlock *alone = new_block();
+  llvm::BasicBlock *after = new_block();
+  meeting_.rows.emplace_back(id, after);
+  b_.CreateCondBr(b_.CreateICmpSGT(scalar(loop.operands[0]), b_.getInt64(longest_row_of_thread)), asks, alone);
+  b_.SetInsertPoint(asks);
+  b_.CreateStore(b_.getInt32(meeting_.rows.size()), meeting_.request);
+  b_.CreateBr(meeting_.place);
+  b_.SetInsertPoint(alone);
+  emit_inner_parallel(id, loop);
+  continue_at(after);
+}
+
+void Lowering::emit_meeting(const Op &outer) {
+  if (meeting_.rows.empty())
+    return;
+  const llvm::SaveAndRestore flag(has_failed_, local(b_.getInt1Ty()));
+  llvm::BasicBlock *end = new_block();
+  const auto end_unless = [&](llvm::Value *condition) {
+    const llvm::SaveAndRestore exit(after_failure_, end);
+    go_on_if(condition);
+  };
+  b_.CreateStore(b_.getInt32(0), meeting_.request);
+  continue_at(meeting_.place);
+  llvm::Value *request = load(meeting_.request);
+  end_unless(b_.CreateIsNotNull(lanes_where(b_.CreateIsNotNull(request))));
+
+  b_.CreateStore(b_.getFalse(), has_failed_);
+  hooks_.blocks()->order_warp(b_);
+  for (std::size_t i = 0; i < meeting_.rows.size(); ++i)
+    serve_rows(outer, meeting_.rows[i].first, b_.CreateICmpEQ(request, b_.getInt32(i + 1)));
+  hooks_.blocks()->order_warp(b_);
+  if (program_.schedule.can_fail)
+    end_unless(b_.CreateIsNull(lanes_where(load(has_failed_))));
+
+  llvm::SwitchInst *back = b_.CreateSwitch(request, meeting_.place);
+  for (std::size_t i = 0; i < meeting_.rows.size(); ++i)
+    back->addCase(b_.getInt32(i + 1), meeting_.rows[i].second);
+  end->moveAfter(b_.GetInsertBlock());
+  b_.SetInsertPoint(end);
+}
+
+void Lowering::finish_meetings() {
+  if (!meeting_.rows.empty())
+    keep_values_across_meetings(function_);
+}
+
+llvm::Value *Lowering::lanes_where(llvm::Value *condition) {
+  return hooks_.blocks()->ballot(b_, condition, b_.getInt32(~0U));
+}
+
+llvm::Value *Lowering::from_lane(llvm::Value *value, llvm::Value *lane) {
+  return hooks_.blocks()->shuffle(b_, value, lane, b_.getInt32(~0U));
+}
+
+/// Long rows come first, one to the warp. Then each group of lanes takes those of its own threads.
+void Lowering::serve_rows(const Op &outer, Id id, llvm::Value *asks) {
+  const Op &row = f_[id];
+  const auto number = [&](std::uint32_t value) { return b_.getInt32(value); };
+  llvm::Value *lane = hooks_.position_in_group(b_);
+  // The length is undefined in the other lanes.
+  llvm::Value *is_long = b_.CreateICmpSGT(b_.CreateSelect(asks, scalar(row.operands[0]), b_.getInt64(0)),
+                                          b_.getInt64(longest_row_of_group));
+  llvm::Value *long_rows = lanes_where(is_long);
+  llvm::Value *own_group =
+      b_.CreateShl(number((1U << lanes_in_group) - 1), b_.CreateAnd(lane, number(warp_size - lanes_in_group)));
+  llvm::AllocaInst *waits = local(b_.getInt1Ty());
+  b_.CreateStore(asks, waits);
+
+  llvm::BasicBlock *again = new_block();
+  llvm::BasicBlock *round = new_block();
+  llvm::BasicBlock *done = new_block();
+  continue_at(again);
+  llvm::Value *waiting = lanes_where(load(waits));
+  b_.CreateCondBr(b_.CreateIsNull(waiting), done, round);
+  b_.SetInsertPoint(round);
+  llvm::Value *is_whole_warp = b_.CreateIsNotNull(b_.CreateAnd(waiting, long_rows));
+  llvm::Value *candidates = b_.CreateAnd(waiting, b_.CreateSelect(is_whole_warp, long_rows, own_group));
+  llvm::Value *has_row = b_.CreateIsNotNull(candidates);
+  llvm::Value *owner =
+      b_.CreateSub(number(warp_size - 1), b_.CreateBinaryIntrinsic(llvm::Intrinsic::ctlz, candidates, b_.getFalse()));
+  llvm::Value *is_owner = b_.CreateICmpEQ(owner, lane);
+  b_.CreateStore(b_.CreateAnd(load(waits), b_.CreateNot(is_owner)), waits);
+
+  const Accumulators variables = variables_of(row);
+  const llvm::SaveAndRestore own_values(values_);
+  for (const Id value : values_from_thread(f_, outer, row)) {
+    const bool is_variable = f_[value].code == Code::variable;
+    llvm::Value *given = from_lane(is_variable ? load(llvm::cast<llvm::AllocaInst>(values_[value])) : scalar(value),
+                                   b_.CreateAnd(owner, warp_size - 1));
+    values_[value] = is_variable ? local(given->getType()) : given;
+    if (is_variable)
+      b_.CreateStore(given, values_[value]);
+  }
+  llvm::Value *size = b_.CreateSelect(is_whole_warp, number(warp_size), number(lanes_in_group));
+  llvm::Value *position = b_.CreateAnd(lane, b_.CreateSub(size, number(1)));
+  const Accumulators parts = new_accumulators(row);
+  despite_failure([&] { guarded(has_row, false, [&] { emit_part_of_row(id, parts, position, size); }); });
+
+  const auto exchange = [&](llvm::Value *own, int distance) { return hooks_.exchange(b_, own, distance); };
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    fold(parts[i], lanes_in_group, lane, exchange);
+    guarded(is_whole_warp, false, [&] { fold(parts[i], warp_size, lane, exchange, lanes_in_group); });
+    std::vector<llvm::AllocaInst *> leaves = parts[i].values;
+    if (parts[i].has_value)
+      leaves.push_back(parts[i].has_value);
+    for (llvm::AllocaInst *leaf : leaves)
+      b_.CreateStore(from_lane(load(leaf), b_.CreateSub(lane, position)), leaf);
+    despite_failure([&] { guarded(is_owner, false, [&] { add_to(variables[i], parts[i]); }); });
+  }
+  b_.CreateBr(again);
+  b_.SetInsertPoint(done);
+}
+
+/// Lanes take turns at the items, unless a reduction needs them in order.
+void Lowering::emit_part_of_row(Id id, const Accumulators &parts, llvm::Value *position, llvm::Value *size) {
+  const Op &row = f_[id];
+  llvm::Value *first = b_.CreateZExt(position, b_.getInt64Ty());
+  llvm::Value *last = scalar(row.operands[0]);
+  llvm::Value *step = b_.CreateZExt(size, b_.getInt64Ty());
+  if (program_.loops.at(id).ordered) {
+    llvm::Value *each = b_.CreateAdd(b_.CreateUDiv(b_.CreateSub(last, b_.getInt64(1)), step), b_.getInt64(1));
+    first = b_.CreateMul(first, each);
+    last = b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, b_.CreateAdd(first, each), last);
+    step = b_.getInt64(1);
+  }
+  across_lanes(row, 1, parts, [&](Emit) {
+    count(first, last, [&](llvm::Value *index) {
+      values_[row.blocks[0].front()] = index;
+      emit_iteration(row);
+      return b_.CreateAdd(index, step);
+    });
+  });
+}
+
+} // namespace ravel::jit

@@ -1,0 +1,66 @@
+#include "kernels-ir/analysis/launch_values.h"
+
+#include "lib/scratch.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace ravel::ir {
+
+std::vector<bool> find_known_at_launch(const Function &function) {
+  std::vector<bool> known(function.ops.size());
+  function.walk([&](Id id, const Op &op) {
+    known[id] = op.nature() == Nature::pure && std::ranges::all_of(op.operands, [&](Id x) -> bool { return known[x]; });
+  });
+  return known;
+}
+
+LaunchValues::LaunchValues(const Function &function) : computed_(function.ops.size()) {
+  const std::vector<bool> known = find_known_at_launch(function);
+  std::vector<Id> roots;
+  function.walk([&](Id id, const Op &op) {
+    computed_[id] = known[id] && !op.operands.empty();
+    if (known[id] || op.code == Code::result)
+      return;
+    for (const Id operand : op.operands)
+      if (computed_[operand] && values_.emplace(operand, std::ssize(roots)).second)
+        roots.push_back(operand);
+    if (op.code == Code::parallel && op.role != Role::threads)
+      std::ranges::copy_if(op.extents().subspan(1), std::back_inserter(divisors_), [&](Id extent) {
+        return known[extent] && !function.constant(extent) && std::ranges::count(divisors_, extent) == 0;
+      });
+  });
+  roots.insert(roots.end(), divisors_.begin(), divisors_.end());
+  slice_ = Slice(function, std::move(roots));
+}
+
+std::optional<int> LaunchValues::position(Id id) const {
+  const auto found = values_.find(id);
+  return found == values_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<int> LaunchValues::position_of_divisor(Id extent) const {
+  const auto found = std::ranges::find(divisors_, extent);
+  if (found == divisors_.end())
+    return std::nullopt;
+  return static_cast<int>(std::ssize(values_) + 3 * (found - divisors_.begin()));
+}
+
+void LaunchValues::compute(std::span<const std::int64_t> inputs, std::span<std::int64_t> words) const {
+  Scratch<1024> scratch;
+  std::pmr::vector<std::int64_t> all(slice_.steps().size(), &scratch);
+  slice_.evaluate([&](const Slice::Step &leaf) { return inputs[leaf.op->value]; }, all);
+  auto next = words.begin();
+  for (const int root : slice_.roots().first(values_.size()))
+    *next++ = all[root];
+  for (const int root : slice_.roots().last(divisors_.size())) {
+    // Rounding up errs by less than the divisor, which no dividend below 2^63 can magnify to a whole step.
+    const auto divisor = static_cast<std::uint64_t>(std::max<std::int64_t>(all[root], 1));
+    const auto shift = static_cast<int>(std::bit_width(divisor - 1));
+    *next++ = static_cast<std::int64_t>(((Wide{1} << (63 + shift)) + divisor - 1) / divisor);
+    *next++ = shift;
+    *next++ = -static_cast<std::int64_t>(divisor);
+  }
+}
+
+} // namespace ravel::ir
