@@ -107,10 +107,11 @@ TEST(RepeatedLaunch, GoesOnWhileAnotherThreadTracesTheKernel) {
     return x + x;
   });
   twice(cpu(), 1);
-  const auto ahead = std::async(std::launch::async, [&] { twice.specialize(Target::cpu(), 1.0); });
+  std::future<void> ahead = std::async(std::launch::async, [&] { twice.specialize(Target::cpu(), 1.0); });
   tracing->wait();
   EXPECT_EQ(twice(cpu(), 2).as<int>(), 4);
   launched->count_down();
+  ahead.get();
 }
 
 TEST_P(EveryDevice, EightThreadsShareOneCompilation) {
@@ -207,6 +208,27 @@ void check_columns(Device device, const Options &options, int count) {
 }
 
 TEST_P(EveryDevice, SixHundredColumns) { check_columns(device(), options(), 600); }
+
+// Few buffers are compared pair by pair, and many after sorting.
+TEST(ManyColumns, OverlapIsFoundAmongAnyNumber) {
+  const Kernel increment("increment", {"table"}, add_one);
+  for (const int count : {2, 16, 17, 70}) {
+    std::vector<int> numbers(4 * count);
+    const auto table = [&](int last_start) {
+      std::vector<Column> all;
+      all.reserve(count);
+      for (int k = 0; k < count; ++k) {
+        int *first = &numbers[k + 1 < count ? 4 * (count - 1 - k) : last_start];
+        all.push_back({"c" + std::to_string(k), wrap(Scalar::i32, Layout::soa(), {first}, {4})});
+      }
+      return zip(all);
+    };
+    increment(cpu(), table(0));
+    EXPECT_EQ(error_of([&] { increment(cpu(), table(1)); }).fault(), Fault::overlap) << count;
+    EXPECT_THAT(numbers, testing::Each(1));
+  }
+}
+
 // Instruction selection is quadratic in the length of a block.
 TEST(ManyColumns, AreCompiledInShortBlocks) {
   const Kernel all("all", {"out", "table"}, add_all);
