@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(ravel-language-tests ${sources})
+add_executable(ravel-language-tests ${sources} ../support/test_cache.cpp)
 target_include_directories(ravel-language-tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(ravel-language-tests PRIVATE -O0)
 target_link_libraries(ravel-language-tests PRIVATE ravel::ravel GTest::gtest_main)
