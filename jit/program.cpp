@@ -37,7 +37,9 @@ Program::Program(Function specialized, std::vector<Type> argument_types, Target 
     WidthChoice choice = choose_width(function, op, register_bytes(target), options.vectorize);
     shape.width = choice.width;
     shape.obstacles = std::move(choice.obstacles);
-    shape.cost = iteration_cost(function, op);
+    const IterationCost cost = iteration_cost(function, op);
+    shape.cost = cost.is_fixed ? std::optional(cost.total) : std::nullopt;
+    shape.atomic_share = cost.of_atomics / std::max(cost.total, 1.0);
   });
 }
 

@@ -26,6 +26,7 @@ enum HeaderWord : std::uint8_t {
   frame_word,
   partials_word,
   interrupt_word, ///< the address of `Options::interrupt`, on the CPU
+  alone_word,     ///< whether one thread of the CPU runs all of this task
   count_word,     ///< units of work for a parallel task, or partial results for a combining one
   header_words,
 };
@@ -36,6 +37,7 @@ struct LoopShape {
   int partial_words = 0;
   bool ordered = false;       ///< a reduction needs its elements in order
   std::optional<double> cost; ///< of one iteration, if that is known
+  double atomic_share = 0;    ///< of the time that it takes on several threads
   std::vector<Id> obstacles;  ///< to vectors, as `choose_width` found them
   // Of the blocks of a grid on a GPU.
   int most_threads = 0; ///< 0 if their number is chosen,

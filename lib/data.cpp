@@ -7,9 +7,22 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 
 namespace ravel::detail {
 namespace {
+
+template <class Offset> bool never_fall(std::int64_t address, std::int64_t rows) {
+  const auto offset = [&](std::int64_t row) {
+    Offset value = 0;
+    std::memcpy(&value, pointer_at(address + row * std::int64_t{sizeof value}), sizeof value);
+    return value;
+  };
+  int falls = 0;
+  for (std::int64_t row = 0; row < rows; ++row)
+    falls |= offset(row + 1) < offset(row) ? 1 : 0;
+  return falls == 0;
+}
 
 class StructureCheck {
 public:
@@ -56,7 +69,8 @@ private:
     if (rows.count == 0)
       return;
     const std::int64_t items = data_.read(node.item_count, rows.first);
-    for (std::int64_t row = 0; row < rows.count && !node.owns_items; ++row) {
+    const bool is_sound = node.owns_items || are_plainly_sound(node, rows, items);
+    for (std::int64_t row = 0; row < rows.count && !is_sound; ++row) {
       const std::int64_t start = data_.read(node.start, rows[row]);
       const std::int64_t end = data_.read(node.end, rows[row]);
       if (start >= 0 && start <= end && end <= items)
@@ -64,6 +78,19 @@ private:
       return report(bad_offsets(name_ + node.path, row, start, end, items));
     }
     check(node.element(), {{rows.first.origin, 0, 0}, 1, items});
+  }
+
+  /// The quick test, for offsets that lie one after another.
+  bool are_plainly_sound(const LayoutNode &node, const Run &rows, std::int64_t items) const {
+    const Site &site = node.start.site;
+    if (node.form != Extents::end_offset || rows.step != 1 || site.block != 0 ||
+        site.stride != size_of(node.start.type))
+      return false;
+    const std::int64_t first = data_.locate(site, rows.first);
+    return data_.read(node.start, rows.first) >= 0 && data_.read(node.end, rows[rows.count - 1]) <= items &&
+           (node.start.type == Scalar::i32
+                ? never_fall<std::int32_t>(first, rows.count)
+                : node.start.type == Scalar::i64 && never_fall<std::int64_t>(first, rows.count));
   }
 
   void report(const LayoutNode &node, std::string reason) {

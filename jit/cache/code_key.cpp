@@ -67,7 +67,7 @@ private:
   }
 
   void write(const LoopShape &shape) {
-    const auto &[width, partial_words, ordered, cost, obstacles, most_threads, chosen_size] = shape;
+    const auto &[width, partial_words, ordered, cost, atomic_share, obstacles, most_threads, chosen_size] = shape;
     add(width, partial_words, ordered, cost.value_or(-1), most_threads, chosen_size);
   }
 

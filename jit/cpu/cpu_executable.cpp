@@ -16,6 +16,8 @@ namespace {
 
 constexpr double nanoseconds_per_piece = 4'000;
 constexpr double nanoseconds_per_instruction = 0.15;
+/// An atomic takes about this many times as long while other cores use its cache line.
+constexpr double contention = 4;
 constexpr std::int64_t most_partials = 256;
 
 using TaskFunction = void (*)(const std::int64_t *words, std::int64_t first, std::int64_t last, std::int64_t partial);
@@ -73,6 +75,10 @@ public:
     if (turn.shares && time < nanoseconds_worth_threads)
       turn = history.trials.next();
     threads_used_ = turn.shares ? available_threads(wanted_threads_) : 1;
+    // One thread needs no atomics.
+    if (const double rest = 1 - shape.atomic_share; rest * threads_used_ < rest + contention * shape.atomic_share)
+      threads_used_ = 1;
+    words_[alone_word] = threads_used_ == 1 ? 1 : 0;
     if (shape.cost && !turn.is_timed)
       return run_pieces(task, shape, units, unit_time);
 

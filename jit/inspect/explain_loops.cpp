@@ -169,12 +169,12 @@ private:
     if (form == AccessForm::contiguous)
       return "contiguous";
     const bool writes = op.code == Code::write;
-    if (!group) {
+    const bool is_wide = group && WidePlan(f_, *group, *context.lanes, register_bytes(program_.target)).is_worthwhile();
+    if (!group || is_indexed_read(op, *context.lanes)) {
       note_scattered(op);
-      return writes ? "scatter" : "gather";
+      return is_wide ? "a load for each lane, with permutes" : writes ? "scatter" : "gather";
     }
     const std::string spacing = spacing_of(op, *context.lanes);
-    const bool is_wide = WidePlan(f_, *group, *context.lanes, register_bytes(program_.target)).is_worthwhile();
     const char *how = is_wide  ? (writes ? "wide store with permutes" : "wide load with permutes")
                       : writes ? "scatter"
                                : "gather";

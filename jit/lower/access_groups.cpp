@@ -11,6 +11,7 @@ namespace {
 
 /// More fields than this would not stay in registers anyway.
 constexpr std::size_t most_members = 32;
+constexpr std::int64_t farthest = 1 << 30;
 
 bool has_constant_lanes(const Op &access, const Lanes &lanes) {
   return lanes.is_uniform(access.operands[0]) && lanes.spread(access.operands[1]) == Spread::linear;
@@ -28,7 +29,7 @@ bool is_strided(const Op &access, const Lanes &lanes) {
   if (access.code == Code::atomic || !has_constant_lanes(access, lanes) || is_contiguous(access, lanes))
     return false;
   const std::vector<std::int64_t> &offsets = lanes.offsets(access.operands[1]);
-  constexpr std::int64_t farthest = 1 << 30;
+
   return std::set(offsets.begin(), offsets.end()).size() == offsets.size() &&
          std::ranges::all_of(offsets, [&](std::int64_t at) {
            return at % size_of(access.type) == 0 && at > -farthest && at < farthest;
@@ -55,7 +56,7 @@ AccessForm form_of(const Op &access, const Lanes *lanes) {
 
 AccessGroups::AccessGroups(const Function &f, const Block &block, const Lanes *lanes) {
   if (lanes)
-    find(f, block, [&](const Op &op) { return is_strided(op, *lanes); });
+    find(f, block, [&](const Op &op) { return is_strided(op, *lanes) || is_indexed_read(op, *lanes); });
 }
 
 void AccessGroups::find(const Function &f, const Block &block, FunctionRef<bool(const Op &)> may_join) {
@@ -84,7 +85,7 @@ void AccessGroups::find(const Function &f, const Block &block, FunctionRef<bool(
         const Op &first = f[groups_[each.number][0]];
         return changes_memory(first) == changes_memory(op) && share_address(first, op) &&
                size_of(first.type) == size_of(op.type) && (first.value - op.value) % size_of(op.type) == 0 &&
-               (changes_memory(op) || !conflicts(each.writes_since));
+               std::abs(first.value - op.value) < farthest && (changes_memory(op) || !conflicts(each.writes_since));
       });
       if (group == open.end()) {
         // A write that waits for the rest of its group lands after the reads that start here.

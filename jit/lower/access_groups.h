@@ -19,7 +19,7 @@ public:
     find(function, block, may_join);
   }
 
-  /// In program order; null for an access that is uniform, contiguous or scattered.
+  /// In program order; null for an access that is uniform or contiguous, and for a scattered write.
   const std::vector<ir::Id> *group_of(ir::Id access) const;
 
 private:

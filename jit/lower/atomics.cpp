@@ -26,32 +26,65 @@ std::optional<llvm::AtomicRMWInst::BinOp> native_atomic(Code code, Scalar type) 
 } // namespace
 
 void Lowering::emit_atomic(Id id, const Op &op) {
+  const bool is_cpu = !hooks_.blocks();
+  // One thread of a CPU runs a whole block.
+  if (!is_cpu || f_.is_shared(op.path) || op.fetches) {
+    values_[id] = update_each_lane(op, is_cpu && f_.is_shared(op.path));
+    return;
+  }
+  llvm::Value *is_alone = word(alone_word, Scalar::boolean);
+  guarded(is_alone, false, [&] { update_each_lane(op, true); });
+  guarded(b_.CreateNot(is_alone), false, [&] { update_each_lane(op, false); });
+}
+
+llvm::Value *Lowering::update_each_lane(const Op &op, bool is_alone) {
   std::vector<llvm::Value *> operands;
   for (const Id operand : std::span(op.operands).subspan(2))
     operands.push_back(value(operand, width() > 1));
   llvm::Value *addresses = address(op, width() > 1);
-  if (width() == 1) {
-    values_[id] = emit_scalar_atomic(op, addresses, operands);
-    return;
+  if (width() == 1)
+    return emit_scalar_atomic(op, addresses, operands, is_alone);
+  // A plain update of a spare place costs an idle lane less than a branch would.
+  if (is_alone && mask_) {
+    llvm::AllocaInst *spare = local(b_.getInt64Ty());
+    b_.CreateStore(b_.getInt64(0), spare);
+    addresses = b_.CreateSelect(mask_, addresses, b_.CreateVectorSplat(width(), spare));
   }
-  llvm::AllocaInst *old = local(type_of(op.type, width()));
-  b_.CreateStore(llvm::Constant::getNullValue(old->getAllocatedType()), old);
-  count(b_.getInt64(0), b_.getInt64(width()), [&](llvm::Value *lane) {
-    llvm::Value *bits = mask_ ? b_.CreateLShr(b_.CreateZExt(mask_bits(mask_), b_.getInt64Ty()), lane) : nullptr;
+  const auto table_of = [&](llvm::Value *vector) {
+    llvm::AllocaInst *table = local(vector->getType());
+    b_.CreateStore(vector, table);
+    return table;
+  };
+  const auto slot = [&](llvm::AllocaInst *table, llvm::Value *lane) {
+    return b_.CreateGEP(table->getAllocatedType()->getScalarType(), table, lane);
+  };
+  std::vector tables{table_of(addresses)};
+  for (llvm::Value *operand : operands)
+    tables.push_back(table_of(to_memory(operand, op.type)));
+  llvm::AllocaInst *old = op.fetches ? table_of(llvm::Constant::getNullValue(memory_type(op.type, width()))) : nullptr;
+  const auto update = [&](llvm::Value *lane) {
+    llvm::Value *bits =
+        mask_ && !is_alone ? b_.CreateLShr(b_.CreateZExt(mask_bits(mask_), b_.getInt64Ty()), lane) : nullptr;
     guarded(bits ? b_.CreateTrunc(bits, b_.getInt1Ty()) : nullptr, false, [&] {
-      std::vector<llvm::Value *> own = operands;
-      for (llvm::Value *&operand : own)
-        operand = b_.CreateExtractElement(operand, lane);
-      llvm::Value *fetched = emit_scalar_atomic(op, b_.CreateExtractElement(addresses, lane), own);
-      if (op.fetches)
-        b_.CreateStore(b_.CreateInsertElement(load(old), fetched, lane), old);
+      for (std::size_t i = 0; i < operands.size(); ++i)
+        operands[i] = from_memory(b_.CreateLoad(memory_type(op.type, 1), slot(tables[i + 1], lane)), op.type);
+      llvm::Value *fetched =
+          emit_scalar_atomic(op, b_.CreateLoad(b_.getPtrTy(), slot(tables[0], lane)), operands, is_alone);
+      if (old)
+        b_.CreateStore(to_memory(fetched, op.type), slot(old, lane));
     });
-    return b_.CreateAdd(lane, b_.getInt64(1));
+  };
+  const int at_once = is_alone ? std::min(width(), 4) : 1;
+  count(b_.getInt64(0), b_.getInt64(width()), [&](llvm::Value *first) {
+    for (int lane = 0; lane < at_once; ++lane)
+      update(b_.CreateAdd(first, b_.getInt64(lane)));
+    return b_.CreateAdd(first, b_.getInt64(at_once));
   });
-  values_[id] = load(old);
+  return old ? from_memory(load(old), op.type) : nullptr;
 }
 
-llvm::Value *Lowering::emit_scalar_atomic(const Op &op, llvm::Value *address, llvm::ArrayRef<llvm::Value *> operands) {
+llvm::Value *Lowering::emit_scalar_atomic(const Op &op, llvm::Value *address, llvm::ArrayRef<llvm::Value *> operands,
+                                          bool is_alone) {
   // x86 is atomic at any alignment, and LLVM would call a library if it were told the truth about packed data.
   const llvm::Align natural(size_of(op.type));
   const llvm::SyncScope::ID scope = hooks_.atomic_scope(b_.getContext());
@@ -67,7 +100,7 @@ llvm::Value *Lowering::emit_scalar_atomic(const Op &op, llvm::Value *address, ll
                ? b_.CreateSelect(b_.CreateICmpEQ(bits_in(old), bits_in(operands[0])), operand, old)
                : arithmetic(b_, hooks_, combine, op.type, op.type, {old, operand});
   };
-  if (f_.is_shared(op.path) && hooks_.group_size() == 1) { // one thread runs the whole block
+  if (is_alone) {
     llvm::Value *old = from_memory(b_.CreateAlignedLoad(memory_type(op.type, 1), address, natural), op.type);
     b_.CreateAlignedStore(to_memory(change(old), op.type), address, natural);
     return old;

@@ -13,6 +13,12 @@ namespace {
 
 constexpr std::size_t most_harmless_operations = 32;
 
+constexpr std::size_t most_repeated_operations = 16;
+
+bool holds_loop(const Function &f, const Op &op) {
+  return f.contains(op, Code::for_) || f.contains(op, Code::loop) || f.contains(op, Code::parallel);
+}
+
 bool calls_library(const Function &f, const Op &loop) {
   bool found = false;
   f.walk(loop.blocks[0], [&](Id, const Op &op) { found |= op.calls_library(); });
@@ -113,30 +119,35 @@ void Lowering::emit_loop(const Op &op) {
 
   llvm::BasicBlock *head = new_block();
   continue_at(head);
-  llvm::Value *goes_on = nullptr;
-  if (counter) {
-    values_[index] = load(counter);
-    const bool per_lane = is_varying(index) || !is_uniform(op.operands[1]);
-    goes_on = b_.CreateICmpSLT(value(index, per_lane), value(op.operands[1], per_lane));
-  }
-  if (loop.alive) {
-    const bool is_scalar = goes_on && !goes_on->getType()->isVectorTy();
-    mask_ = both(load(loop.alive), is_scalar ? nullptr : goes_on);
-    b_.CreateStore(mask_, loop.alive);
-    b_.CreateStore(mask_, loop.active);
-    goes_on = both(any(mask_), is_scalar ? goes_on : nullptr);
-  }
-  llvm::BasicBlock *body = new_block();
-  b_.CreateCondBr(goes_on ? goes_on : b_.getTrue(), body, loop.exit);
+  // A core takes fewer branches in a cycle than it passes.
+  const bool is_tiny =
+      !hooks_.blocks() && !lanes_ && counter && op.blocks[0].size() <= most_repeated_operations && !holds_loop(f_, op);
+  for (int copy = 0, copies = is_tiny ? 4 : 1; copy < copies; ++copy) {
+    llvm::Value *goes_on = nullptr;
+    if (counter) {
+      values_[index] = load(counter);
+      const bool per_lane = is_varying(index) || !is_uniform(op.operands[1]);
+      goes_on = b_.CreateICmpSLT(value(index, per_lane), value(op.operands[1], per_lane));
+    }
+    if (loop.alive) {
+      const bool is_scalar = goes_on && !goes_on->getType()->isVectorTy();
+      mask_ = both(load(loop.alive), is_scalar ? nullptr : goes_on);
+      b_.CreateStore(mask_, loop.alive);
+      b_.CreateStore(mask_, loop.active);
+      goes_on = both(any(mask_), is_scalar ? goes_on : nullptr);
+    }
+    llvm::BasicBlock *body = new_block();
+    b_.CreateCondBr(goes_on ? goes_on : b_.getTrue(), body, loop.exit);
 
-  b_.SetInsertPoint(body);
-  poll_interrupt();
-  loops_.push_back(loop);
-  emit_block(op.blocks[0]);
-  loops_.pop_back();
-  continue_at(loop.next);
-  if (counter)
-    b_.CreateStore(b_.CreateAdd(values_[index], llvm::ConstantInt::get(counter->getAllocatedType(), 1)), counter);
+    b_.SetInsertPoint(body);
+    poll_interrupt();
+    loops_.push_back(loop);
+    emit_block(op.blocks[0]);
+    loops_.pop_back();
+    continue_at(std::exchange(loop.next, copy + 1 < copies ? new_block() : nullptr));
+    if (counter)
+      b_.CreateStore(b_.CreateAdd(values_[index], llvm::ConstantInt::get(counter->getAllocatedType(), 1)), counter);
+  }
   llvm::Instruction *back = b_.CreateBr(head);
   if (takes_leftovers(op))
     forbid_unrolling(*back);
@@ -219,8 +230,7 @@ void Lowering::emit_lane_loop(const Op &loop, llvm::Value *begin, llvm::Value *e
   };
   // A body with loops of its own hardly notices a mask, and one copy of it compiles twice as fast.
   // So does a row's with calls of the math library.
-  if (width() == 1 || f_.contains(loop, Code::for_) || f_.contains(loop, Code::loop) ||
-      (is_in_row_ && calls_library(f_, loop))) {
+  if (width() == 1 || holds_loop(f_, loop) || (is_in_row_ && calls_library(f_, loop))) {
     count(begin, end, [&](llvm::Value *first) { return step(first, width() > 1 ? end : nullptr); });
     return;
   }

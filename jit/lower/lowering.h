@@ -185,8 +185,10 @@ private:
 
   // atomics.cpp
   void emit_atomic(Id id, const Op &op);
-  /// Both give the value that the place had.
-  llvm::Value *emit_scalar_atomic(const Op &op, llvm::Value *address, llvm::ArrayRef<llvm::Value *> operands);
+  // These give the value that the place had. With `is_alone`, no other thread can reach it.
+  llvm::Value *update_each_lane(const Op &op, bool is_alone);
+  llvm::Value *emit_scalar_atomic(const Op &op, llvm::Value *address, llvm::ArrayRef<llvm::Value *> operands,
+                                  bool is_alone);
   llvm::Value *update_by_swapping(const Op &op, llvm::Value *address,
                                   llvm::function_ref<llvm::Value *(llvm::Value *)> change);
 

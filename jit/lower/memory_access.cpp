@@ -75,8 +75,8 @@ bool Lowering::emit_group(const std::vector<Id> &members) {
       return per_register == width() ? all
                                      : b_.CreateShuffleVector(all, llvm::createSequentialMask(lane, per_register, 0));
     };
-    WideAccess access(b_, element, address(first, false), lane == 0 ? plan : plan_from(lane),
-                      mask_ ? slice(mask_) : nullptr);
+    WideAccess access(b_, element, plan.is_indexed ? slice(address(first, true)) : address(first, false),
+                      lane == 0 ? plan : plan_from(lane), mask_ ? slice(mask_) : nullptr);
     std::vector<llvm::Value *> values =
         first.code == Code::write ? std::vector<llvm::Value *>(plan.fields.size()) : access.load();
     if (first.code == Code::write) {

@@ -66,10 +66,13 @@ void Lowering::accumulate(const Accumulator &into, const std::vector<llvm::Value
   });
 }
 
-/// Neighbours first, with the lower one on the left, so position 0 ends with all of them in order.
+/// Neighbours first, with the lower one on the left, so position 0 ends with all of them in order. Where order does
+/// not matter a vector is halved instead, so that each step is narrower.
 void Lowering::fold(const Accumulator &accumulator, int size, llvm::Value *position,
                     llvm::function_ref<llvm::Value *(llvm::Value *, int)> exchange, int folded) {
-  for (int distance = folded; distance < size; distance *= 2) {
+  const bool halves = width() > 1 && f_[accumulator.reduction].commutative && !accumulator.has_value;
+  for (int step = folded; step < size; step *= 2) {
+    const int distance = halves ? size / 2 / step : step;
     std::vector<llvm::Value *> others;
     others.reserve(accumulator.values.size());
     for (llvm::AllocaInst *own : accumulator.values)

@@ -56,6 +56,11 @@ llvm::Value *WideAccess::gather(const std::vector<std::optional<Element>> &eleme
 }
 
 llvm::Value *WideAccess::address_of(const Chunk &chunk) {
+  if (base_->getType()->isVectorTy()) {
+    const std::int64_t lane = (chunk.start + WidePlan::lane_gap / 2) / WidePlan::lane_gap;
+    return b_.CreateConstGEP1_64(type_->getElementType(), b_.CreateExtractElement(base_, lane),
+                                 chunk.start - lane * WidePlan::lane_gap);
+  }
   return b_.CreateConstGEP1_64(type_->getElementType(), base_, chunk.start);
 }
 
@@ -76,7 +81,7 @@ std::vector<llvm::Value *> WideAccess::load() {
     // Everything between the lowest and the highest element is the same array, so a full vector may read all of it.
     const std::int64_t back = mask_ ? 0 : std::max<std::int64_t>(chunk.start + width() - end, 0);
     llvm::Value *loaded = nullptr;
-    if (mask_ || chunk.start - back < lowest)
+    if (mask_ || base_->getType()->isVectorTy() || chunk.start - back < lowest)
       loaded = b_.CreateMaskedLoad(type_, address_of(chunk), llvm::Align(1), mask_of(chunk),
                                    llvm::Constant::getNullValue(type_));
     else

@@ -10,7 +10,7 @@ namespace ravel::jit {
 /// then four of a quarter, so fields share the work. No other byte is written, and idle lanes touch nothing.
 class WideAccess {
 public:
-  /// The mask may be null.
+  /// The mask may be null. `base` is a vector if the plan is indexed.
   WideAccess(Builder &b, llvm::IntegerType *element, llvm::Value *base, WidePlan plan, llvm::Value *mask);
 
   std::vector<llvm::Value *> load();

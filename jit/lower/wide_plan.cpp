@@ -36,6 +36,7 @@ WidePlan::WidePlan(const Function &function, const std::vector<Id> &members, con
                    int first_lane) {
   const Op &first = function[members.front()];
   const int size = size_of(first.type);
+  is_indexed = is_indexed_read(first, analysis);
   const auto position_of = [&](Id member) { return (function[member].value - first.value) / size; };
   for (const Id member : members)
     fields.push_back(position_of(member));
@@ -44,7 +45,7 @@ WidePlan::WidePlan(const Function &function, const std::vector<Id> &members, con
   for (const Id member : members)
     field_of_member.push_back(static_cast<int>(std::ranges::lower_bound(fields, position_of(member)) - fields.begin()));
   for (int lane = 0; lane < std::min(analysis.width(), register_bytes / size); ++lane)
-    lanes.push_back(analysis.offsets(first.operands[1])[first_lane + lane] / size);
+    lanes.push_back(is_indexed ? lane * lane_gap : analysis.offsets(first.operands[1])[first_lane + lane] / size);
   chunks = cut_into_chunks(fields, lanes);
 }
 

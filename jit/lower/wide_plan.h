@@ -21,7 +21,15 @@ struct WidePlan {
            int register_bytes, int first_lane = 0);
 
   /// Not if the structs are so far apart that each register would hold one element.
-  bool is_worthwhile() const { return 2 * chunks.size() <= fields.size() * lanes.size() || lanes.size() <= 2; }
+  bool is_worthwhile() const {
+    const std::size_t elements = fields.size() * lanes.size();
+    return is_indexed ? ir::fewest_fields_for_rows * chunks.size() <= elements
+                      : 2 * chunks.size() <= elements || lanes.size() <= 2;
+  }
+
+  /// Lanes with addresses of their own are planned as if they lay this far apart.
+  static constexpr std::int64_t lane_gap = std::int64_t{1} << 48;
+  bool is_indexed;
 
   std::vector<std::int64_t> fields; ///< ascending, without repeats
   std::vector<int> field_of_member;

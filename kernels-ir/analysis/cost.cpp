@@ -1,5 +1,6 @@
 #include "kernels-ir/analysis/cost.h"
 
+#include "kernels-ir/analysis/dependence.h"
 #include "kernels-ir/analysis/slice.h"
 
 #include <algorithm>
@@ -38,7 +39,8 @@ public:
     for (const Id id : block) {
       const Op &op = f_[id];
       scalar += repeats * scalar_cost(op) * lanes_.width();
-      vector += repeats * idling * vector_cost(id, op);
+      vector += repeats * idling * vector_cost(id, op, block);
+      atomics += op.code == Code::atomic && !op.fetches && !f_.is_shared(op.path) ? repeats * (atomic_cost - 2) : 0;
       has_inner_loop |= op.repeats();
       calls_library |= op.calls_library();
       carried += op.code == Code::variable && !lanes_.is_uniform(id) ? 1 : 0;
@@ -49,12 +51,13 @@ public:
       if (idles)
         obstacles.push_back(id);
       for (const Block &inner : op.blocks)
-        add(inner, repeats * (op.repeats() ? assumed_steps : 1), idles ? 2 : idling);
+        add(inner, repeats * (op.repeats() ? assumed_steps : 1), idles ? (op.code == Code::loop ? 3 : 2) : idling);
     }
   }
 
   double scalar = 0;
   double vector = 0;
+  double atomics = 0;
   int narrowest = 8;
   int widest = 1;
   int carried = 0; ///< vectors that live from one step of a loop to the next
@@ -64,7 +67,18 @@ public:
   std::vector<Id> obstacles;
 
 private:
-  double vector_cost(Id id, const Op &op) {
+  /// How many reads of the block, this one included, one load for each lane would serve.
+  int fields_beside(const Op &read, const Block &block) const {
+    if (!is_indexed_read(read, lanes_))
+      return 1;
+    return static_cast<int>(std::ranges::count_if(block, [&](Id id) {
+      const Op &other = f_[id];
+      return other.code == read.code && other.operands == read.operands && size_of(other.type) == size_of(read.type) &&
+             std::abs(other.value - read.value) < register_bytes_;
+    }));
+  }
+
+  double vector_cost(Id id, const Op &op, const Block &block) {
     const double registers = std::max(1, lanes_.width() * size_of(op.type) / register_bytes_);
     const bool is_scattered =
         op.is_access() && (lanes_.spread(op.operands[1]) == Spread::varying || !lanes_.is_uniform(op.operands[0]));
@@ -73,6 +87,8 @@ private:
     if (is_scattered || divides || op.code == Code::atomic) {
       goes_lane_by_lane = true;
       obstacles.push_back(id);
+      if (const int fields = fields_beside(op, block); fields >= fewest_fields_for_rows)
+        return lanes_.width() * gather_cost / fields + 4;
       return lanes_.width() * (divides || op.code == Code::atomic ? scalar_cost(op) + 3
                                : op.code == Code::write           ? scatter_cost
                                                                   : gather_cost);
@@ -138,14 +154,21 @@ WidthChoice choose_width(const Function &function, const Op &loop, int register_
   // A gather takes as long for idle lanes as for the others.
   if (cost.goes_lane_by_lane && may_be_short(function, loop))
     return {in_one_register, cost.obstacles};
-  const int in_flight = in_one_register * vectors_in_flight(function, loop, cost, register_bytes);
-  return {std::min(std::max(width, in_flight), 64), cost.obstacles};
+  int in_flight = in_one_register * vectors_in_flight(function, loop, cost, register_bytes);
+  while (in_flight > width && in_flight > function.constant(loop.extents().back()).value_or(in_flight))
+    in_flight /= 2;
+  int chosen = std::min(std::max(width, in_flight), 64);
+  // Only AVX-512 can mask items of one or two bytes, so elsewhere a known length had better leave no tail.
+  if (const auto length = function.constant(loop.extents().back()); length && register_bytes < 64 && cost.narrowest < 4)
+    while (chosen > shortest_row && *length % chosen != 0)
+      chosen /= 2;
+  return {chosen, cost.obstacles};
 }
 
-std::optional<double> iteration_cost(const Function &function, const Op &loop) {
+IterationCost iteration_cost(const Function &function, const Op &loop) {
   const Lanes one(function, loop, 1);
   const Estimate cost = estimate(function, loop, one, 8);
-  return cost.has_inner_loop ? std::nullopt : std::optional(cost.scalar);
+  return {cost.scalar, cost.atomics, !cost.has_inner_loop};
 }
 
 } // namespace ravel::ir

@@ -17,7 +17,12 @@ struct WidthChoice {
 /// The number of lanes for a parallel loop that holds no other, given vector registers of that size.
 WidthChoice choose_width(const Function &function, const Op &loop, int register_bytes, Vectorize wish);
 
-/// For one iteration in scalar code, or nothing if inner loops make that depend on the data.
-std::optional<double> iteration_cost(const Function &function, const Op &loop);
+/// Of one iteration in scalar code.
+struct IterationCost {
+  double total;
+  double of_atomics; ///< that one thread alone would not need
+  bool is_fixed;     ///< no inner loop makes it depend on the data
+};
+IterationCost iteration_cost(const Function &function, const Op &loop);
 
 } // namespace ravel::ir

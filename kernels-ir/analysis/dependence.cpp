@@ -3,6 +3,12 @@
 #include <algorithm>
 
 namespace ravel::ir {
+namespace {
+
+/// The items of a longer one keep those of its neighbours too far apart for a vector.
+bool is_short_array(Type type) { return type.kind() == Kind::fixed_array && type.length() < shortest_row; }
+
+} // namespace
 
 Dependence::Dependence(const Function &function, const Op &loop, std::optional<int> axis)
     : f_(function), levels_(function.ops.size(), On::nothing) {
@@ -29,7 +35,7 @@ Dependence::On Dependence::classify(const Op &op) const {
   const std::span<const Id> x = op.operands;
   if (are_fixed(x) && !op.fetches)
     return On::nothing;
-  const bool indexes_in_place = op.code == Code::element && f_[x[0]].path.node->type.kind() == Kind::fixed_array;
+  const bool indexes_in_place = op.code == Code::element && is_short_array(f_[x[0]].path.node->type);
   const bool shifts = op.code == Code::add || op.code == Code::sub;
   if ((shifts || indexes_in_place || op.hands_on() || op.code == Code::field) && are_fixed(x.subspan(1)))
     return levels_[x.front()];

@@ -7,6 +7,9 @@
 
 namespace ravel::ir {
 
+/// A constant extent below this would leave most lanes idle.
+constexpr std::int64_t shortest_row = 8;
+
 class Dependence {
 public:
   enum class On : std::uint8_t {

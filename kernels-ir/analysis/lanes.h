@@ -60,4 +60,12 @@ private:
   bool needs_whole_steps_ = false;
 };
 
+/// Whether each lane reads its own place in one array, as `items[index[i]].x` does. Enough fields of such a struct
+/// are loaded a lane at a time and then transposed, which is quicker than a gather for each.
+inline bool is_indexed_read(const Op &op, const Lanes &lanes) {
+  return (op.code == Code::read || op.code == Code::read_fixed) && size_of(op.type) >= 4 &&
+         lanes.is_uniform(op.operands[0]) && lanes.spread(op.operands[1]) == Spread::varying;
+}
+constexpr int fewest_fields_for_rows = 3;
+
 } // namespace ravel::ir

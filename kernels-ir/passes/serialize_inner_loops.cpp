@@ -5,9 +5,6 @@
 namespace ravel::ir {
 namespace {
 
-/// A constant extent below this would leave most lanes idle.
-constexpr std::int64_t shortest_row = 8;
-
 class Serialize : public Rewriter {
 public:
   Serialize(const Function &f, bool keep_rows, Floats floats) : Rewriter(f), keep_rows_(keep_rows), floats_(floats) {}

@@ -72,6 +72,30 @@ struct Triple {
 };
 RAVEL_STRUCT(Triple, x, y, z);
 
+TEST_P(EveryDevice, StructsAtIndicesFromMemoryAreReadWhole) {
+  const auto table = generate<Triple>(5, [](int i) { return Triple{1.0 * i, 10.0 * i, 100.0 * i}; });
+  const auto picks = generate<int>(many, [](int i) { return i % 7 - 2; });
+  std::vector<Triple> picked(many);
+  kernel({"table", "picks", "picked"}, [](Value from, Value which, Value to) {
+    parallel(to.size(), [&](Value i) { if_(which[i] >= 0, [&] { to[i] = from[which[i]]; }); });
+  })(device(), table, picks, picked);
+  EXPECT_EQ(picked, generate<Triple>(many, [&](int i) { return table[std::max(picks[i], 0)]; }));
+}
+
+TEST_P(EveryDevice, SharedUpdatesAddUpWithAndWithoutThreads) {
+  // The sine makes the second worth threads, and so real atomics.
+  for (const bool is_heavy : {false, true}) {
+    std::vector<double> bins(3);
+    kernel({"bins"}, [is_heavy](Value to) {
+      parallel(30'001, [&](Value i) {
+        const Value one = is_heavy ? ceil(0.5 + sin(sin(sin(sin(i)))) / 4) : Value(1.0);
+        if_(i % 5 != 0, [&] { to[i % 3] += one; });
+      });
+    })(device(), bins);
+    EXPECT_THAT(bins, testing::Each(8000));
+  }
+}
+
 TEST(LoopStrategies, OutputLargerThanTheCachesArrivesWhole) {
   constexpr int count = 1'100'003;
   const Kernel spread("spread", {"triples", "a", "b"}, [](Value triples, Value a, Value b) {
