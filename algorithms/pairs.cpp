@@ -69,32 +69,34 @@ private:
     const Device &device = call_.device();
     call_.choose(copies);
     Array pairs = uninitialized(device, pair, {rows.total});
-    call_.run({{"left", left_.offsets()},
-               {"right", right_.offsets()},
-               {"rows", rows.bounds},
-               {"right_items", right_.items().argument()},
-               {"runs", uninitialized(device, Scalar::i64, {left_.item_count() + 1})},
-               {"partners", uninitialized(device, Scalar::i64, {within_ ? 0 : left_.item_count()})},
-               {"result", pairs}},
-              [&](const Inputs &in, const Value &lefts, const Value &rights, const Value &bounds, const Value &others,
-                  const Value &runs, const Value &partners, const Value &out) {
-                at(runs, in.size()) = out.size();
-                for_each_row(lefts, [&](const Value &number, const Row &row) {
-                  const Row right(rights, number);
-                  parallel(row.size(), [&](const Value &k) {
-                    at(runs, row.first + k) = at(bounds, number) + pairs_of_first(k, right);
-                    if (!within_)
-                      at(partners, row.first + k) = right.first;
-                  });
-                });
-                for_each_row(runs, [&](const Value &i, const Row &run) {
-                  const Value partner = within_ ? i + 1 : Value(at(partners, i));
-                  const Value own = copies ? in.item(i) : i;
-                  parallel(run.size(), [&](const Value &k) {
-                    at(out, run.first + k) = tuple({own, copies ? Value(at(others, partner + k)) : partner + k});
-                  });
-                });
-              });
+    call_.run(
+        {{"left", left_.offsets()},
+         {"right", right_.offsets()},
+         {"rows", rows.bounds},
+         {"right_items", right_.items().argument()},
+         {"runs", uninitialized(device, rows.total <= INT32_MAX ? Scalar::i32 : Scalar::i64, {left_.item_count() + 1})},
+         {"partners", uninitialized(device, Scalar::i64, {within_ ? 0 : left_.item_count()})},
+         {"result", pairs}},
+        [&](const Inputs &in, const Value &lefts, const Value &rights, const Value &bounds, const Value &others,
+            const Value &runs, const Value &partners, const Value &out) {
+          const Type position = runs.type().element();
+          at(runs, in.size()) = cast(position, out.size());
+          for_each_row(lefts, [&](const Value &number, const Row &row) {
+            const Row right(rights, number);
+            parallel(row.size(), [&](const Value &k) {
+              at(runs, row.first + k) = cast(position, at(bounds, number) + pairs_of_first(k, right));
+              if (!within_)
+                at(partners, row.first + k) = right.first;
+            });
+          });
+          for_each_row(runs, [&](const Value &i, const Row &run) {
+            const Value partner = within_ ? i + 1 : Value(at(partners, i));
+            const Value own = copies ? in.item(i) : i;
+            parallel(run.size(), [&](const Value &k) {
+              at(out, run.first + k) = tuple({own, copies ? Value(at(others, partner + k)) : partner + k});
+            });
+          });
+        });
     return pairs;
   }
 

@@ -18,7 +18,8 @@ Value as_initial(Type type, const Value &value);
 
 /// Row `number` of the items that `offsets` divides.
 struct Row {
-  Row(const Value &offsets, const Value &number) : first(at(offsets, number)), last(at(offsets, number + 1)) {}
+  Row(const Value &offsets, const Value &number)
+      : first(cast<std::int64_t>(at(offsets, number))), last(cast<std::int64_t>(at(offsets, number + 1))) {}
   Value size() const { return last - first; }
 
   Value first;

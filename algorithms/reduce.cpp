@@ -2,6 +2,7 @@
 
 #include "algorithms/arrays/nested.h"
 #include "algorithms/rows.h"
+#include "algorithms/sort_keys.h"
 #include "kernels-ir/builder/places.h"
 
 #include <fmt/format.h>
@@ -200,15 +201,18 @@ public:
       };
       if (!stops_early)
         return cast(total_, over(in.axes()));
-      // Each block is as long as all before it, so at most half of the work is wasted.
+      // Each block ends 16 times further on than the last, so it stops soon after an early find and seldom otherwise.
       const Value rows = in.extent(0);
       Var total = fold.initial();
       Var next = std::int64_t{0};
-      while_([&] { return (next < rows) & (total == fold.initial()); },
+      Var shift = std::int64_t{0};
+      while_([&] { return rows >> shift > first_block; }, [&] { shift += 4; });
+      while_([&] { return (shift >= 0) & (total == fold.initial()); },
              [&] {
                const Value first = next;
-               next = min(rows, 2 * first + first_block);
+               next = rows >> shift;
                total = over(starting_with(range(first, next), in.axes()));
+               shift -= 4;
              });
       return Value(total);
     });
@@ -260,8 +264,12 @@ private:
   Array block_totals() {
     Shape shape = call_.shape();
     shape.front() = divide_up(shape.front(), block_height());
+    constexpr std::int64_t vector = 16;
+    const std::int64_t columns = shape.back();
+    shape.back() = columns < vector ? columns : round_up(columns, vector); // so that each sweep is aligned
     Array totals = uninitialized(call_.device(), total_, shape);
-    // A CPU sweeps a few rows at a time across a wide tile, which reads memory nearly in order.
+    // A CPU sweeps whole vectors across a wide tile row by row, which reads memory in order. It goes down the columns
+    // that are left over, as a GPU does all of them.
     const std::int64_t tile_width = call_.device().is_gpu() ? 1 : 4096;
     call_.run(
         {{"height", block_height()}, {"totals", totals}}, [&](const Inputs &in, const Value &height, const Value &out) {
@@ -270,30 +278,35 @@ private:
           tiles.pop_back();
           tiles.emplace_back((in.size() + tile_width - 1) / tile_width);
           parallel(tiles, [&](Values tile) {
-            const Value top = tile.front() * height;
-            const Value left = tile.back() * tile_width;
-            const auto sweep = [&](const Value &first_row, int rows, bool is_first) {
-              parallel(min(tile_width, in.size() - left), [&](const Value &k) {
-                const auto indices_in = [&](const Value &row) {
-                  std::vector<Value> indices{row};
-                  std::ranges::copy(tile.subspan(1, tile.size() - 2), std::back_inserter(indices));
-                  indices.push_back(left + k);
-                  return indices;
-                };
-                const auto item = [&](int row) { return fold.lifted(in.arrays.item(indices_in(first_row + row))); };
-                const Place place = place_at(out, indices_in(tile.front()));
-                Var total = is_first ? item(0) : Value(place);
-                for (int row = is_first ? 1 : 0; row < rows; ++row)
-                  total = in.function({total, item(row)});
-                place = total;
-              });
+            const auto indices_of = [&](const Value &row, const Value &column) {
+              std::vector<Value> indices{row};
+              std::ranges::copy(tile.subspan(1, tile.size() - 2), std::back_inserter(indices));
+              indices.push_back(tile.back() * tile_width + column);
+              return indices;
             };
-            sweep(top, 1, true);
-            in_groups(top + 1, min(top + height, in.extent(0)),
-                      [&](const Value &row, int count) { sweep(row, count, false); });
+            const auto item = [&](const Value &row, const Value &column) {
+              return fold.lifted(in.arrays.item(indices_of(row, column)));
+            };
+            const auto total = [&](const Value &column) { return place_at(out, indices_of(tile.front(), column)); };
+            const Value top = tile.front() * height;
+            const Range lower_rows = range(top + 1, min(top + height, in.extent(0)));
+            const Value width = min(tile_width, in.size() - tile.back() * tile_width);
+            const Value swept = tile_width < vector ? Value(0) : width & -vector;
+            parallel(swept, [&](const Value &column) { total(column) = item(top, column); });
+            if_(swept > 0, [&] {
+              for_(lower_rows, [&](const Value &row) {
+                parallel(swept,
+                         [&](const Value &column) { total(column) = in.function({total(column), item(row, column)}); });
+              });
+            });
+            parallel(range(swept, width), [&](const Value &column) {
+              Var own = item(top, column);
+              for_(lower_rows, [&](const Value &row) { own = in.function({own, item(row, column)}); });
+              total(column) = own;
+            });
           });
         });
-    return totals;
+    return totals.slice(0, columns, nesting_.rank - 1);
   }
 
   Type total_type() {
@@ -370,19 +383,26 @@ public:
 
   /// Of the first item that is the extreme, or -1.
   Value position(const Value &size, const Value &extreme, Item item) const {
-    const auto counted_in = [&](Scalar word, Scalar signed_word) {
-      const Value none = ~zero(word);
-      return cast<std::int64_t>(cast(signed_word, reduce(Combine::min, none, size, [&](const Value &k) {
-                                       const Value each = item(k);
-                                       return select((each == extreme) | (each != each), cast(word, k), none);
-                                     })));
-    };
-    return if_(
-        size <= INT32_MAX, [&] { return counted_in(Scalar::u32, Scalar::i32); },
-        [&] { return counted_in(Scalar::u64, Scalar::i64); });
+    return cast<std::int64_t>(reduce(Combine::min, ~std::uint64_t{0}, size, [&](const Value &k) {
+      const Value each = item(k);
+      return select((each == extreme) | (each != each), cast<std::uint64_t>(k), ~std::uint64_t{0});
+    }));
   }
 
-  Value position(const Value &size, Item item) const { return position(size, extreme(size, item), item); }
+  /// A row may be short, so where a key and a position fit in one word, one reduction finds both.
+  Value position(const Value &size, Item item) const {
+    const auto in_two_steps = [&] { return position(size, extreme(size, item), item); };
+    const auto in_one_step = [&] {
+      const Value best = reduce(Combine::min, ~std::uint64_t{0}, size, [&](const Value &k) {
+        const Value each = item(k);
+        const Value word = ordered_words(each).front();
+        const Value key = smallest_ ? select(each != each, 0, word) : ~word;
+        return cast<std::uint64_t>(key) << 32 | cast<std::uint64_t>(k);
+      });
+      return cast<std::int64_t>(cast<std::int32_t>(best));
+    };
+    return size_of(type_.scalar()) > 4 ? in_two_steps() : if_(size <= INT32_MAX, in_one_step, in_two_steps);
+  }
 
   /// Of two tuples of a value and its place.
   Value better(const Value &a, const Value &b) const {

@@ -260,12 +260,17 @@ void Lowering::emit_lane_loop(const Op &loop, llvm::Value *begin, llvm::Value *e
 
 bool Lowering::can_run_idle(const Op &loop) const {
   const Block &body = loop.blocks[0];
+  const auto goes_backwards = [&](const Op &access) {
+    const Id offset = access.operands[1];
+    return lanes_->spread(offset) == Spread::linear &&
+           lanes_->offsets(offset).back() == (1 - width()) * size_of(access.type);
+  };
   return body.size() <= most_harmless_operations && std::ranges::all_of(body, [&](Id id) {
            const Op &op = f_[id];
            // An empty std::vector has no address, and even an idle access of an unmapped page is slow.
            if (op.is_access())
-             return op.code != Code::atomic && form_of(op, lanes_) == AccessForm::contiguous &&
-                    f_[op.operands[0]].code == Code::input;
+             return op.code != Code::atomic && f_[op.operands[0]].code == Code::input &&
+                    (form_of(op, lanes_) == AccessForm::contiguous || goes_backwards(op));
            return op.code == Code::contribute ? f_[op.operands[0]].commutative : is_harmless({&id, 1});
          });
 }

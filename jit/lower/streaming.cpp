@@ -103,8 +103,10 @@ void Lowering::finish_streaming() {
 
 void Lowering::prefetch(const Op &access, llvm::Value *distance) {
   const std::vector<std::int64_t> &offsets = lanes_->offsets(access.operands[1]);
-  const std::int64_t bytes = offsets[1] * width();
-  if (f_.is_shared(access.path) || bytes <= 0 || offsets[1] > buffer_alignment)
+  // The next row lies ahead even if this one is walked backwards.
+  const std::int64_t stride = is_in_row_ ? std::abs(offsets[1]) : offsets[1];
+  const std::int64_t bytes = stride * width();
+  if (f_.is_shared(access.path) || bytes <= 0 || stride > buffer_alignment)
     return;
   for (std::int64_t line = 0; line < bytes; line += buffer_alignment)
     b_.CreateIntrinsic(llvm::Intrinsic::prefetch, {b_.getPtrTy()},

@@ -100,10 +100,10 @@ TEST_P(EveryDevice, HalvesAreSummedInSinglePrecision) {
 }
 
 TEST(Algorithms, AnyAndAllFindOneItemWhereverItIs) {
-  const Array values = to(cpu(), counting(120'000));
-  for (const int place : {0, 16'383, 16'384, 49'151, 49'152, 119'999, 120'000}) {
-    EXPECT_EQ(any(values == place), place < 120'000) << place;
-    EXPECT_EQ(all(values != place), place == 120'000) << place;
+  const Array values = to(cpu(), counting(320'000));
+  for (const int place : {0, 1249, 1250, 19'999, 20'000, 319'999, 320'000}) {
+    EXPECT_EQ(any(values == place), place < 320'000) << place;
+    EXPECT_EQ(all(values != place), place == 320'000) << place;
   }
 }
 
@@ -114,6 +114,12 @@ TEST_P(EveryDevice, ExtremesPropagateNaNAndNeedAnItem) {
   EXPECT_EQ(argmin(HERE(values)), 2500);
   EXPECT_EQ(argmax(HERE(values)), 2500);
   EXPECT_EQ(argmin(HERE(std::vector<float>(3, INFINITY))), 0);
+  const Lazy rows = HERE(Jagged<float>{{-INFINITY, NAN, INFINITY, NAN}, {0, -0.0F}, {-0.0F, 0}, {}, {2, -1, 3, -1, 3}});
+  for (const Lazy &each : {rows, cast<double>(rows), cast<f16>(rows)}) {
+    EXPECT_THAT(list<std::int64_t>(argmin(each, per_row)), ElementsAre(1, 0, 0, -1, 1));
+    EXPECT_THAT(list<std::int64_t>(argmax(each, per_row)), ElementsAre(1, 0, 0, -1, 2));
+  }
+  EXPECT_THAT(list<std::int64_t>(argmin(HERE(Jagged<int>{{INT32_MAX, INT32_MAX}}), per_row)), ElementsAre(0));
   EXPECT_THAT(error_of([&] { max(HERE(std::vector<float>{})); }).what(), HasSubstr("without items"));
   EXPECT_THAT(error_of([&] { max(HERE(Jagged<float>{{}, {}})); }).what(), HasSubstr("without items"));
 }
