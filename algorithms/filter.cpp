@@ -31,6 +31,7 @@ template <class Make> Array compact(Call &call, std::size_t mask, const Make &ma
   const Device &device = call.device();
   const std::int64_t size = call.shape().front();
   const std::int64_t length = piece_length(device.is_gpu());
+  static_assert(piece_length(false) <= 1 << 16);
   if (size <= length) {
     const Mover mover = make(size);
     const Result kept = call.run({{"result", mover.out()}}, [&](const Inputs &in, const Value &out) {
@@ -58,26 +59,38 @@ template <class Make> Array compact(Call &call, std::size_t mask, const Make &ma
   });
   const RowBounds starts = offsets_of(on(call.venue(), counts));
   const Mover mover = make(starts.total);
-  call.run_scalar({{"flags", flags}, {"starts", starts.bounds}, {"result", mover.out()}},
-                  [&](const Inputs &in, const Value &marks, const Value &offsets, const Value &out) {
-                    for_each_row(offsets, [&](const Value &piece, const Row &places) {
-                      Var index = piece * length;
-                      Var next = places.first;
-                      const auto step = [&] {
-                        mover.move(in, out, index, next);
-                        next += at(marks, index);
-                        index += 1;
-                      };
-                      // It stops at its last place, since the one after that is another piece's.
-                      constexpr int group = 4;
-                      while_([&] { return next + group <= places.last; },
-                             [&] {
-                               for (int k = 0; k < group; ++k)
-                                 step();
-                             });
-                      while_([&] { return next < places.last; }, step);
-                    });
-                  });
+  // A record has too many parts to store for an item that is then dropped, so only its position is at first.
+  const bool in_two_steps = mover.out().type().element().kind() != Kind::scalar;
+  const Array sources = uninitialized(device, Scalar::u16, {in_two_steps ? starts.total : 0});
+  const auto move_kept = [&](const Inputs &in, const Value &marks, const Value &offsets, const Value &noted,
+                             const Value &out) {
+    for_each_row(offsets, [&](const Value &piece, const Row &places) {
+      const Value first = piece * length;
+      Var index = first;
+      Var next = places.first;
+      const auto step = [&] {
+        if (in_two_steps)
+          at(noted, next) = cast<std::uint16_t>(index - first);
+        else
+          mover.move(in, out, index, next);
+        next += at(marks, index);
+        index += 1;
+      };
+      // It stops at its last place, since the one after that is another piece's.
+      constexpr int group = 4;
+      while_([&] { return next + group <= places.last; },
+             [&] {
+               for (int k = 0; k < group; ++k)
+                 step();
+             });
+      while_([&] { return next < places.last; }, step);
+      if (in_two_steps)
+        parallel(places.size(),
+                 [&](const Value &k) { mover.move(in, out, first + at(noted, places.first + k), places.first + k); });
+    });
+  };
+  call.run_scalar({{"flags", flags}, {"starts", starts.bounds}, {"sources", sources}, {"result", mover.out()}},
+                  move_kept);
   return mover.finish();
 }
 

@@ -31,7 +31,19 @@ Value entry_of(const Value &word, const Value &index) {
 
 Value index_in(const Value &entry) { return cast<std::int64_t>(cast<std::uint32_t>(entry)); }
 
-/// Finds the order of a call's list: for each place, an integer with the index of its item in the low 32 bits.
+/// For each place, an integer with the index of its item in the low 32 bits, or else for each item its place.
+struct Order {
+  Array entries;
+  bool is_by_item = false;
+};
+
+/// Calls `use(index of an item, its place)` for the entry at `position`.
+template <class Use> void follow(const Value &entries, bool is_by_item, const Value &position, const Use &use) {
+  const Value other = index_in(at(entries, position));
+  is_by_item ? use(position, other) : use(other, position);
+}
+
+/// Finds the order of a call's list.
 class Orderer {
 public:
   explicit Orderer(Call &call) : call_(call), size_(call.shape().front()) {
@@ -44,12 +56,13 @@ public:
 
   Array whole() { return by_radix(nullptr); }
 
-  Array within(const Rows &rows) {
+  Order within(const Rows &rows) {
     static const Kernel longest("sort", {"offsets"}, [](Value offsets) {
       return reduce(Combine::max, 0, offsets.size() - 1, [&](Value row) { return Row(offsets, row).size(); });
     });
     const bool are_short = longest(call_.device(), rows.offsets()).leaves().front() <= longest_ranked_row;
-    return are_short && words_ <= most_ranked_words ? by_rank(rows.offsets()) : by_radix(&rows.offsets());
+    return are_short && words_ <= most_ranked_words ? Order{by_rank(rows.offsets()), true}
+                                                    : Order{by_radix(&rows.offsets())};
   }
 
 private:
@@ -111,13 +124,7 @@ private:
                   });
                 });
               });
-    static const Kernel invert("sort", {"places", "order"}, [](Value from, Value order) {
-      parallel(from.size(), [&](Value index) { at(order, at(from, index)) = cast<std::uint32_t>(index); });
-    });
-    keys = places;
-    Array order = uninitialized(call_.device(), Scalar::u32, {size_});
-    invert(call_.device(), places, order);
-    return order;
+    return places;
   }
 
   static Value precedes(const Value &a, const Value &b) {
@@ -129,12 +136,17 @@ private:
   std::int64_t words_;
 };
 
-Array in_order(const Lazy &items, const Array &order) {
+Array in_order(const Lazy &items, const Order &order) {
   Call call("sort", items);
-  const Mover mover(call, items, order.size());
-  call.run({{"order", order}, {"result", mover.out()}}, [&](const Inputs &in, const Value &entries, const Value &out) {
-    parallel(out.size(), [&](const Value &place) { mover.move(in, out, index_in(at(entries, place)), place); });
-  });
+  call.choose(order.is_by_item);
+  const Mover mover(call, items, call.shape().front());
+  call.run({{"order", order.entries}, {"result", mover.out()}},
+           [&](const Inputs &in, const Value &entries, const Value &out) {
+             parallel(out.size(), [&](const Value &position) {
+               follow(entries, order.is_by_item, position,
+                      [&](const Value &from, const Value &to) { mover.move(in, out, from, to); });
+             });
+           });
   return mover.finish();
 }
 
@@ -145,20 +157,24 @@ Array sort_along(const Lazy &items, const Function *key, const Along &along, boo
     const Lazy list = movable(items);
     Call call("sort", list, {key});
     const Array order = Orderer(call).whole();
-    return gives_indices ? map(index_in, on(call.venue(), order)).evaluate() : in_order(list, order);
+    return gives_indices ? map(index_in, on(call.venue(), order)).evaluate() : in_order(list, {order});
   }
   const Rows rows("sort", items, axis);
   Call call("sort", rows.items(), {key});
-  const Array order = Orderer(call).within(rows);
+  const Order order = Orderer(call).within(rows);
   if (!gives_indices)
     return rows.with_items(in_order(rows.items(), order));
-  static const Kernel in_rows("argsort", {"offsets", "order", "result"}, [](Value offsets, Value entries, Value out) {
-    for_each_row(offsets, [&](const Value &, const Row &row) {
-      parallel(row.size(), [&](Value k) { at(out, row.first + k) = index_in(at(entries, row.first + k)) - row.first; });
-    });
-  });
   Array indices = uninitialized(call.device(), Scalar::i64, {rows.item_count()});
-  in_rows(call.device(), rows.offsets(), order, indices);
+  call.choose(order.is_by_item);
+  call.run({{"offsets", rows.offsets()}, {"order", order.entries}, {"result", indices}},
+           [&](const Inputs &, const Value &offsets, const Value &entries, const Value &out) {
+             for_each_row(offsets, [&](const Value &, const Row &row) {
+               parallel(row.size(), [&](const Value &k) {
+                 follow(entries, order.is_by_item, row.first + k,
+                        [&](const Value &from, const Value &to) { at(out, to) = from - row.first; });
+               });
+             });
+           });
   return rows.with_items(indices);
 }
 

@@ -38,6 +38,15 @@ TEST_P(EveryDevice, FilterAgreesWithCopyIf) {
     }
 }
 
+TEST_P(EveryDevice, FilterMovesWholeRecords) {
+  for (const int size : awkward_sizes) {
+    const std::vector<Affine> maps = affine_maps(drawn(size));
+    ASSERT_EQ(list<Affine>(filter([](Value map) { return map["shift"] % 3 == 1; }, HERE(maps))),
+              kept(maps, [](const Affine &map) { return map.shift % 3 == 1; }))
+        << size;
+  }
+}
+
 TEST_P(EveryDevice, FilterWorksWithinRowsAndByMasks) {
   const Jagged<int> rows = drawn_rows(5000, 9);
   const Jagged<int> expected = each_of(rows, [](const auto &row) { return kept(row, [](int x) { return x > 0; }); });
