@@ -2,6 +2,8 @@
 
 #include "algorithms/radix_sort.h"
 
+#include "algorithms/warp_radix.h"
+
 #include <algorithm>
 #include <bit>
 
@@ -108,15 +110,16 @@ void radix_sort(const Venue &venue, Array &entries, Array &spare, std::uint32_t 
   const Device &device = venue.device;
   const std::int64_t size = entries.size();
   // The tables must stay small beside the pieces, and a GPU needs many pieces.
-  const std::int64_t length = device.is_gpu() ? 256 : std::max<std::int64_t>(1 << 16, divide_up(size, 64));
-  const int widest_digit = device.is_gpu() ? 4 : size >= length ? 11 : 8;
+  const std::int64_t length =
+      device.is_gpu() ? radix_piece_of_warp : std::max<std::int64_t>(1 << 16, divide_up(size, 64));
+  const int widest_digit = device.is_gpu() ? widest_digit_of_warp : size >= length ? 11 : 8;
   const int lowest = std::countr_zero(varying);
   const auto bits = static_cast<int>(std::bit_width(varying)) - lowest;
   const std::int64_t passes = divide_up(bits, widest_digit);
   const auto digit_bits = static_cast<int>(divide_up(bits, passes));
   const std::int64_t digits = std::int64_t{1} << digit_bits;
 
-  if (size < length) {
+  if (size < length && !device.is_gpu()) {
     sort_one_piece()(device, entries, spare, uninitialized(device, Scalar::u32, {digits}), std::uint64_t{32} + lowest,
                      static_cast<std::uint64_t>(digit_bits), passes);
     if (passes % 2 == 1)
@@ -124,15 +127,21 @@ void radix_sort(const Venue &venue, Array &entries, Array &spare, std::uint32_t 
     return;
   }
 
-  Array tables = uninitialized(device, Scalar::u32, {divide_up(size, length), digits});
-  Array counts = uninitialized(device, Scalar::u32, {tables.count()});
+  const std::int64_t pieces = divide_up(size, length);
+  Array tables = uninitialized(device, Scalar::u32, {device.is_gpu() ? 0 : pieces, digits});
+  Array counts = uninitialized(device, Scalar::u32, {pieces * digits});
   const Lazy to_scan = on(venue, counts);
   for (int bit = lowest; bit < lowest + bits; bit += digit_bits) {
     if ((varying >> bit & (digits - 1)) == 0)
       continue;
     const std::uint64_t shift = 32 + bit;
-    count_digits()(device, entries, tables, length, shift, counts);
-    move_by_digit()(device, entries, tables, length, shift, exclusive_scan(Combine::plus, 0, to_scan), spare);
+    if (device.is_gpu()) {
+      count_digits_in_warps()(device, entries, shift, digits, counts);
+      move_by_digit_in_warps()(device, entries, shift, digits, exclusive_scan(Combine::plus, 0, to_scan), spare);
+    } else {
+      count_digits()(device, entries, tables, length, shift, counts);
+      move_by_digit()(device, entries, tables, length, shift, exclusive_scan(Combine::plus, 0, to_scan), spare);
+    }
     std::swap(entries, spare);
   }
 }

@@ -3,6 +3,7 @@
 #include "algorithms/scan.h"
 
 #include "algorithms/rows.h"
+#include "algorithms/warps.h"
 
 #include <fmt/format.h>
 
@@ -20,12 +21,19 @@ enum class Form : std::uint8_t {
   bounds, ///< exclusive, with the total at the end
 };
 
+constexpr std::int64_t piece_of_warp = 1024;
+
+void for_each_warp(const Value &count, FunctionRef<void(const Value &)> body) {
+  over_warps(count, [&](const Value &number) { if_(number < count, [&] { body(number); }); });
+}
+
 /// One stretch of a scan, while its kernel is traced.
 struct Scanner {
   const Inputs &in;
   Form form;
   Type type;
   Value out;
+  bool by_warp = false; ///< all its lanes take the stretch together
 
   Value item(const Value &index) const { return cast(type, in.item(index)); }
   Value combine(const Value &a, const Value &b) const { return as_initial(type, in.function({a, b})); }
@@ -36,7 +44,26 @@ struct Scanner {
 
   /// Goes on from `total`. Each group of items is combined apart from it, so that it waits for one step and not many.
   void run(Var &total, const Value &first, const Value &last) const {
-    in_groups(first, last, [&](const Value &index, int count) { run_group(total, index, count); });
+    if (by_warp)
+      for_((last - first + warp_lanes - 1) / warp_lanes,
+           [&](const Value &step) { run_lanes(total, first + step * warp_lanes, last); });
+    else
+      in_groups(first, last, [&](const Value &index, int count) { run_group(total, index, count); });
+  }
+
+  /// An item for each lane. `total` is of no use after a step that some lanes have none for.
+  void run_lanes(Var &total, const Value &first, const Value &last) const {
+    const Value index = first + lane_index();
+    const Value has_item = index < last;
+    Var own = if_(has_item, [&] { return item(index); }, [&] { return zero(type); });
+    for (int distance = 1; distance < warp_lanes; distance *= 2) {
+      const Value left = shuffle_up(own, distance);
+      if_(has_item & (lane_index() >= distance), [&] { own = combine(left, own); });
+    }
+    if_(has_item, [&] { own = combine(total, own); });
+    const Value before = select(lane_index() == 0, total, shuffle_up(own, 1));
+    if_(has_item, [&] { put(index, before, own); });
+    total = shuffle(own, warp_lanes - 1);
   }
 
   void run_group(Var &total, const Value &first, int count) const {
@@ -112,7 +139,7 @@ Scanned scan_list(Form form, const Function &combiner, const Argument &initial, 
   call.choose(form);
   const Device &device = call.device();
   const std::int64_t size = call.shape().front();
-  const std::int64_t length = piece_length(device.is_gpu());
+  const std::int64_t length = device.is_gpu() ? piece_of_warp : piece_length(false);
   Scanned result{uninitialized(device, type, {size + (form == Form::bounds ? 1 : 0)})};
   const auto finish = [&](const Value &out) {
     if (form != Form::bounds)
@@ -121,7 +148,7 @@ Scanned scan_list(Form form, const Function &combiner, const Argument &initial, 
     return std::optional<Value>(at(out, out.size() - 1));
   };
 
-  if (size <= length || (device.threads() == 1 && is_exact(type))) {
+  if (size <= piece_length(device.is_gpu()) || (device.threads() == 1 && is_exact(type))) {
     if (size > 0 || form == Form::bounds)
       result.total = call.run_scalar({{"initial", initial}, {"result", result.values}},
                                      [&](const Inputs &in, const Value &start, const Value &out) {
@@ -141,17 +168,23 @@ Scanned scan_list(Form form, const Function &combiner, const Argument &initial, 
     });
   });
   totals = scan_list(Form::inclusive, combiner, initial, on(call.venue(), totals), type).values;
-  result.total = call.run_scalar(
-      {{"initial", initial}, {"totals", totals}, {"result", result.values}},
-      [&](const Inputs &in, const Value &start, const Value &earlier, const Value &out) {
-        for_each_piece(in.size(), length, [&](const Value &piece, const Value &first, const Value &last) {
-          Scanner{in, form, type, out}.run(start, first, last,
-                                           [&](Var &total, FunctionRef<Value(const Value &)> after) {
-                                             if_(piece > 0, [&] { total = after(at(earlier, piece - 1)); });
-                                           });
-        });
-        return finish(out);
-      });
+  result.total =
+      call.run_scalar({{"initial", initial}, {"totals", totals}, {"result", result.values}},
+                      [&](const Inputs &in, const Value &start, const Value &earlier, const Value &out) {
+                        const auto scan_piece = [&](const Value &piece, const Value &first, const Value &last) {
+                          Scanner{in, form, type, out, device.is_gpu()}.run(
+                              start, first, last, [&](Var &total, FunctionRef<Value(const Value &)> after) {
+                                if_(piece > 0, [&] { total = after(at(earlier, piece - 1)); });
+                              });
+                        };
+                        if (device.is_gpu())
+                          for_each_warp(earlier.size() + 1, [&](const Value &piece) {
+                            scan_piece(piece, piece * length, min(in.size(), (piece + 1) * length));
+                          });
+                        else
+                          for_each_piece(in.size(), length, scan_piece);
+                        return finish(out);
+                      });
   return result;
 }
 
@@ -175,6 +208,34 @@ void scan_short_rows(Call &call, Form form, const Lazy &initial, const Rows &row
       });
 }
 
+/// A lane takes a short row alone, and its warp takes the longer ones in turn. Where those are the rule, each has a
+/// warp.
+void scan_rows_in_warps(Call &call, Form form, const Lazy &initial, const Rows &rows, const Array &values) {
+  const std::int64_t rows_of_warp = rows.item_count() > warp_lanes * rows.count() ? 1 : warp_lanes;
+  call.run_scalar(
+      {{"initial", initial.argument()}, {"offsets", rows.offsets()}, {"rows", rows_of_warp}, {"result", values}},
+      [&](const Inputs &in, const Value &start, const Value &offsets, const Value &each, const Value &out) {
+        const Value count = offsets.size() - 1;
+        for_each_warp((count + each - 1) / each, [&](const Value &warp) {
+          const Value own = warp * each + lane_index();
+          Var is_long = false;
+          if_((lane_index() < each) & (own < count), [&] {
+            const Row row(offsets, own);
+            is_long = row.size() > warp_lanes;
+            if_((row.size() > 0) & !is_long,
+                [&] { Scanner{in, form, out.type().element(), out}.run_alone(start, row.first, row.last); });
+          });
+          Var waiting = ballot(is_long);
+          while_([&] { return waiting != 0; },
+                 [&] {
+                   const Row row(offsets, warp * each + lowest_lane(waiting));
+                   Scanner{in, form, out.type().element(), out, true}.run_alone(start, row.first, row.last);
+                   waiting &= waiting - 1;
+                 });
+        });
+      });
+}
+
 Array scan_along(Form form, const Function &combiner, const Lazy &initial, const Lazy &items, const Along &along) {
   const Nesting nesting(items.type());
   const int axis = nesting.only_axis(along, nesting.axes() - 1);
@@ -191,8 +252,8 @@ Array scan_along(Form form, const Function &combiner, const Lazy &initial, const
   call.choose(form);
   Array values = uninitialized(call.device(), type, {rows.item_count()});
   constexpr std::int64_t short_row = 16;
-  if (!call.device().is_gpu() && rows.item_count() < short_row * rows.count()) {
-    scan_short_rows(call, form, initial, rows, values);
+  if (call.device().is_gpu() || rows.item_count() < short_row * rows.count()) {
+    (call.device().is_gpu() ? scan_rows_in_warps : scan_short_rows)(call, form, initial, rows, values);
     return rows.with_items(values);
   }
   call.run_scalar({{"initial", initial.argument()}, {"offsets", rows.offsets()}, {"result", values}},

@@ -183,6 +183,33 @@ TEST_F(CudaSimulator, RowsOfAMatrixAreReadSideBySide) {
   EXPECT_LT(counter("sectors") - before, matrix.count() / 6);
 }
 
+TEST_F(CudaDevice, WarpsScanListsAndRowsInOrder) {
+  const Function last_odd = [](Value a, Value b) { return select(b % 2 == 1, b, a); };
+  const Function plus = Combine::plus;
+  const auto expect_same = [&]<class T>(const T &items) {
+    for (const Function &combiner : {last_odd, plus}) {
+      EXPECT_EQ(scan(combiner, on(cuda(), items)).template as<T>(), scan(combiner, items).template as<T>());
+      EXPECT_EQ(exclusive_scan(combiner, 7, on(cuda(), items)).template as<T>(),
+                exclusive_scan(combiner, 7, items).template as<T>());
+    }
+  };
+  for (const int count : {33, 1024, 1025, 35'000})
+    expect_same(counting(count));
+  Rows<int> rows = uneven_rows();
+  expect_same(rows);
+  rows.resize(500);
+  expect_same(rows);
+}
+
+TEST_F(CudaDevice, WarpsSortStably) {
+  for (const int count : {2, 33, 2048, 17'001}) {
+    std::vector<int> keys;
+    for (const float x : noise(count))
+      keys.push_back(static_cast<int>(x * x * x * 700) + 700);
+    EXPECT_EQ(argsort(on(cuda(), keys)).as<std::vector<std::int64_t>>(), argsort(keys).as<std::vector<std::int64_t>>());
+  }
+}
+
 TEST_F(CudaDevice, BlocksCountInTablesOfEachSize) {
   const std::vector<float> values = noise(40'000);
   const std::vector<int> weights = counting(values.size(), -9);
