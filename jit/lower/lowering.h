@@ -61,6 +61,7 @@ private:
   std::pair<llvm::Value *, llvm::Value *> divide(llvm::Value *number, Id extent, llvm::Value *divisor);
   void store_partial(const Op &loop, const Accumulators &totals, llvm::Value *number);
   void emit_combination(const Task &task);
+  llvm::Value *from_frame(Id id);
   void emit_exports(const Task &task);
   void skip_after_failure();
   /// Otherwise leaves as after a failed check.

@@ -19,9 +19,7 @@ void Lowering::emit_task(const Task &task) {
   llvm::BasicBlock *end = after_failure_ = new_block();
   for (const Id id : task.imports) {
     const Op &op = f_[id];
-    values_[id] = op.code == Code::index
-                      ? word(header_words + schedule.host_indices.at(id))
-                      : load_word(word_at(frame_word, b_.getInt64(schedule.frame_slots.at(id))), op.type);
+    values_[id] = op.code == Code::index ? word(header_words + schedule.host_indices.at(id)) : from_frame(id);
     if (op.code == Code::variable) {
       llvm::AllocaInst *variable = local(type_of(op.type));
       b_.CreateStore(std::exchange(values_[id], variable), variable);
@@ -175,12 +173,20 @@ void Lowering::emit_combination(const Task &task) {
       guarded(are_many, false,
               [&] { store_partial(loop, totals, b_.CreateAdd(word(count_word), hooks_.group_number(b_))); });
       go_on_if(b_.CreateNot(are_many));
+      // Read again here, so that they hold no registers during the fold.
+      for (const Id reduction : loop.reductions())
+        for (const Id id : f_[reduction].variables())
+          b_.CreateStore(from_frame(id), values_[id]);
     }
     const Accumulators variables = variables_of(loop);
     for (std::size_t i = 0; i < totals.size(); ++i)
       add_to(variables[i], totals[i]);
     emit_exports(task);
   });
+}
+
+llvm::Value *Lowering::from_frame(Id id) {
+  return load_word(word_at(frame_word, b_.getInt64(program_.schedule.frame_slots.at(id))), f_[id].type);
 }
 
 void Lowering::emit_exports(const Task &task) {

@@ -73,7 +73,7 @@ bool splits_into_blocks(const Function &function, const Op &op, Id index) {
   if ((op.code != Code::shr && op.code != Code::bit_and) || op.operands[0] != index)
     return false;
   const auto by = static_cast<std::uint64_t>(function.constant(op.operands[1]).value_or(0));
-  return op.code == Code::shr ? by >= std::countr_zero(unsigned{Streams::most_steps})
+  return op.code == Code::shr ? by >= std::uint64_t{std::countr_zero(unsigned{Streams::most_steps})}
                               : by + 1 >= Streams::most_steps && std::has_single_bit(by + 1);
 }
 
