@@ -27,7 +27,6 @@ struct Subtree {
   explicit Subtree(const LayoutNode &node) : first(node.number), end(first + node.type.node().nodes) {}
 
   bool has(int number) const { return first <= number && number < end; }
-  bool covers(const Subtree &other) const { return first <= other.first && other.end <= end; }
   bool meets(const Subtree &other) const { return first < other.end && other.first < end; }
 };
 
@@ -103,30 +102,30 @@ public:
       refresh(group, chosen);
     for (auto &[part, copy] : replaced) {
       copies_[part] = std::move(copy);
-      unmark(part, nodes_of(part));
+      unmark(part, [](int) { return true; });
     }
     if (!replaced.empty())
       compose();
   }
 
   void get(const Subtree &chosen) {
-    std::vector<std::pair<int, Subtree>> fetches;
-    for (int part = 0; part < parts_.size(); ++part) {
-      // What was written through one of several containers that share memory was written to all of them.
-      const bool is_shared_with_chosen = std::ranges::any_of(
-          copies_[part].group, [&](int other) { return other != part && chosen.meets(nodes_of(other)); });
-      const Subtree wanted = is_shared_with_chosen ? nodes_of(part) : chosen;
-      if (first_marked(part, [&](int number) { return wanted.has(number); }))
-        fetches.emplace_back(part, wanted);
-    }
-    for (const auto &[part, wanted] : fetches)
-      expect_same_lengths(part);
-    for (const auto &[part, wanted] : fetches) {
-      const auto is_fetched = [&, first = nodes_of(part).first, &range = wanted](const LayoutNode &leaf) {
-        return range.has(first + leaf.number) && marks.is_set(first + leaf.number);
-      };
-      copy_leaves(argument_for(copies_[part].data), parts_[part].host, is_fetched);
-      unmark(part, wanted);
+    // What was written through one of several containers that share memory was written to all of them.
+    const auto is_fetched = [&](int part, int number) {
+      return marks.is_set(number) && std::ranges::any_of(copies_[part].group, [&](int other) {
+               return have_one_item_type(part, other) ? chosen.has(counterpart(number, part, other))
+                                                      : chosen.meets(nodes_of(other));
+             });
+    };
+    std::vector<int> fetched;
+    for (int part = 0; part < parts_.size(); ++part)
+      if (first_marked(part, [&](int number) { return is_fetched(part, number); })) {
+        expect_as_put(part);
+        fetched.push_back(part);
+      }
+    for (const int part : fetched) {
+      copy_leaves(argument_for(copies_[part].data), parts_[part].host,
+                  [&](const LayoutNode &leaf) { return is_fetched(part, nodes_of(part).first + leaf.number); });
+      unmark(part, [&](int number) { return is_fetched(part, number); });
     }
   }
 
@@ -155,6 +154,15 @@ private:
 
   Subtree nodes_of(int part) const { return Subtree(*parts_[part].node); }
 
+  bool have_one_item_type(int part, int other) const {
+    return part == other || parts_[part].node->element().type == parts_[other].node->element().type;
+  }
+
+  /// The same node in the items of another part, which have the same type.
+  int counterpart(int number, int part, int other) const {
+    return number - nodes_of(part).first + nodes_of(other).first;
+  }
+
   const LayoutNode *first_marked(int part, FunctionRef<bool(int)> counts) const {
     for (int number = nodes_of(part).first; number < nodes_of(part).end; ++number)
       if (marks.is_set(number) && counts(number))
@@ -162,9 +170,9 @@ private:
     return nullptr;
   }
 
-  void unmark(int part, const Subtree &moved) {
+  void unmark(int part, FunctionRef<bool(int)> has_moved) {
     for (int number = nodes_of(part).first; number < nodes_of(part).end; ++number)
-      if (moved.has(number))
+      if (has_moved(number))
         marks.set(number, false);
   }
 
@@ -192,26 +200,38 @@ private:
 
   void refresh(const Group &group, const Subtree &chosen) {
     for (const int part : group) {
-      const bool goes_with_another = std::ranges::any_of(group, [&](int other) {
-        return chosen.covers(nodes_of(other)) && other != part && parts_[other].contains(parts_[part]) &&
-               (other < part || !chosen.covers(nodes_of(part)) || !parts_[part].contains(parts_[other]));
+      // A leaf that goes up with a container around this one, or with an equal one before it, need not go again.
+      const auto goes_with_another = [&](int number) {
+        return std::ranges::any_of(group, [&](int other) {
+          return other != part && parts_[other].contains(parts_[part]) &&
+                 chosen.has(counterpart(number, part, other)) &&
+                 (other < part || !chosen.has(number) || !parts_[part].contains(parts_[other]));
+        });
+      };
+      copy_leaves(parts_[part].host, argument_for(copies_[part].data), [&](const LayoutNode &leaf) {
+        const int number = nodes_of(part).first + leaf.number;
+        return chosen.has(number) && !goes_with_another(number);
       });
-      if (!goes_with_another && chosen.meets(nodes_of(part)))
-        copy_leaves(parts_[part].host, argument_for(copies_[part].data),
-                    [&](const LayoutNode &leaf) { return chosen.has(nodes_of(part).first + leaf.number); });
-      unmark(part, goes_with_another ? nodes_of(part) : chosen);
+      unmark(part, [&](int number) { return chosen.has(number) || goes_with_another(number); });
     }
   }
 
-  void expect_same_lengths(int part) const {
+  void expect_as_put(int part) const {
     const std::string path = mirror_path(parts_[part].node->path);
     throw_all(check_structure(Data(parts_[part].host), path));
-    if (parts_[part].lengths() != copies_[part].lengths)
+    const Copy &copy = copies_[part];
+    if (parts_[part].lengths() != copy.lengths)
       throw Error(
           {.fault = Fault::unequal_length,
            .reason = "has been resized on the host since it was put, so what kernels wrote does not fit it",
            .advice = "call get before resizing; now either restore the lengths, or put it and lose those writes",
            .path = path.empty() ? "the container" : path});
+    if (parts_.arrangement(copy.group) != copy.arrangement)
+      throw Error(
+          {.fault = Fault::overlap,
+           .reason = "no longer shares memory as it did when it was put, so what kernels wrote would miss the others",
+           .advice = "call get before moving a view; now either move it back, or put it and lose those writes",
+           .path = path});
   }
 
   /// The structs of the host with each part replaced by its copy. Their opaque fields stay the host's own.

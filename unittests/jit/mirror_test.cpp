@@ -262,6 +262,35 @@ TEST_P(EveryDevice, ContainersThatShareMemoryOnTheHostShareItInTheMirror) {
   EXPECT_EQ(shared.all.back(), 100);
 }
 
+struct Cloud {
+  std::vector<Point> all;
+  std::span<Point> tail{};
+};
+RAVEL_STRUCT(Cloud, all, tail);
+
+TEST_P(EveryDevice, SharedContainersMoveFieldByFieldAndOnlyWhileTheyAreShared) {
+  Cloud cloud{std::vector<Point>(3)};
+  cloud.tail = std::span(cloud.all).last(2);
+  Mirror mirror(device(), cloud);
+  const Kernel increment = kernel({"c"}, [](Value c) { add_one(c["tail"]); });
+  increment(device(), mirror);
+  mirror.put("all.x");
+  mirror.get("all.y");
+  EXPECT_EQ(cloud.all[1], (Point{0, 1, 0}));
+  EXPECT_THAT(mirror.written(), ElementsAre("tail[].z"));
+  cloud.all[1].x = 42;
+  mirror.get();
+  EXPECT_EQ(cloud.all[1], (Point{42, 1, 1}));
+
+  increment(device(), mirror);
+  std::vector<Point> elsewhere(2);
+  const std::span<Point> before = std::exchange(cloud.tail, elsewhere);
+  EXPECT_THAT(error_of([&] { mirror.get(); }).what(), testing::HasSubstr("no longer shares memory"));
+  cloud.tail = before;
+  mirror.get();
+  EXPECT_EQ(cloud.all[2], (Point{1, 2, 2}));
+}
+
 struct Grid {
   Ints storage;
   View<int, 2> flipped;
