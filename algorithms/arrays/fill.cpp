@@ -40,17 +40,24 @@ Type filled_type(Type array, Type value) {
   Type innermost = array.element();
   while (is_sequence(innermost))
     innermost = innermost.element();
-  return innermost.is_plain() && !is_sequence(value) ? innermost : array.element();
+  return is_sequence(value) ? array.element() : innermost;
 }
 
 void fill_with(Device device, const Argument &to, const Array &one) {
   static const auto *const kernel = new Kernel("fill", {"to", "value"}, [](const Value &items, const Value &value) {
     for_each_index(items, [&](Values at) { fill_items(place_at(items, at), value[0]); });
   });
-  if (one.type().element().is_plain())
+  if (one.type().element().is_plain()) {
     (*kernel)(device, to, one);
-  else
+  } else if (is_sequence(to.type().element()) && !is_sequence(one.type().element())) {
+    // No kernel can store it, so it goes into rows whose items are one list.
+    const Array rows = similar(device, to);
+    Array items = rows.flatten();
+    fill_with(device, items, one);
+    copy(rows, to);
+  } else {
     copy(repeated(ravel::to(device, one), shape_of_items(to, "fill")), to);
+  }
 }
 
 } // namespace algorithms

@@ -4,6 +4,7 @@
 #include "algorithms/arrays/list_lengths.h"
 #include "algorithms/arrays/nested.h"
 #include "lib/diagnostics.h"
+#include "lib/pairing.h"
 #include "lib/views.h"
 
 #include <ravel/array_ops.h>
@@ -47,7 +48,10 @@ std::vector<std::int64_t> extended(std::vector<std::int64_t> shape, std::span<co
 /// Adds `parts` to an array of that `shape`.
 void add_parts(ArrayBuilder &builder, const std::vector<std::int64_t> &shape, std::span<const Argument> parts,
                int axis) {
-  builder.set_shape(extended(shape, parts, axis));
+  const std::vector<std::int64_t> joined = extended(shape, parts, axis);
+  for (const Argument &part : parts)
+    pair_up(part.layout_tree(), *builder.plan().layout); // it names a type that differs, as a kernel would not
+  builder.set_shape(joined);
   shape_lists_like(builder, parts, axis, shape[axis]);
   const Array whole = builder.as(*builder.plan().layout);
   std::int64_t end = shape[axis];

@@ -6,6 +6,7 @@
 
 #include <ravel/array_ops.h>
 
+#include <algorithm>
 #include <numeric>
 
 namespace ravel {
@@ -79,6 +80,20 @@ struct OpaqueCopy {
   }
 };
 
+std::int64_t index_at(const Data &list, std::int64_t position, std::int64_t extent) {
+  const std::int64_t index =
+      list.scalar_at(list.layout().element(), list.element(list.layout(), list.root(), {&position, 1}));
+  expect_index(index, extent);
+  return index;
+}
+
+/// For rows without items, where no kernel comes to use an index.
+void check_indices(const Argument &indices, std::int64_t count, std::int64_t extent) {
+  const Fetched chosen(indices, [](const LayoutNode &) { return true; });
+  for (std::int64_t position = 0; position < count; ++position)
+    index_at(chosen.data(), position, extent);
+}
+
 void take_opaque(const Argument &items, const Argument &indices, const Argument &result) {
   const Fetched chosen(indices, [](const LayoutNode &) { return true; });
   const Fetched source(items, &leads_to_opaque);
@@ -88,7 +103,6 @@ void take_opaque(const Argument &items, const Argument &indices, const Argument 
   const LayoutNode &to = copy.to.layout();
   const std::int64_t extent = copy.from.extent(from, copy.from.root(), 0);
   std::vector<std::int64_t> at(from.type.rank());
-  const Data &list = chosen.data();
   // The result is row-major, so its items are counted off.
   const std::vector<std::int64_t> shape = copy.to.shape(to, copy.to.root());
   const std::int64_t count = std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, checked_product);
@@ -98,8 +112,7 @@ void take_opaque(const Argument &items, const Argument &indices, const Argument 
       at[axis] = at.front() % shape[axis];
       at.front() /= shape[axis];
     }
-    at.front() = list.scalar_at(list.layout().element(), list.element(list.layout(), list.root(), {at.data(), 1}));
-    expect_index(at.front(), extent);
+    at.front() = index_at(chosen.data(), at.front(), extent);
     copy.item(from.element(), copy.from.element(from, copy.from.root(), at), to.element(), {0, item, 0});
   }
 }
@@ -108,7 +121,9 @@ void take_opaque(const Argument &items, const Argument &indices, const Argument 
 
 Array take(Device device, const Argument &items, const Argument &indices, const std::optional<Layout> &layout) {
   std::vector<std::int64_t> shape = shape_of_items(items, "take");
-  shape.front() = count_integers(indices, "indices");
+  const std::int64_t extent = std::exchange(shape.front(), count_integers(indices, "indices"));
+  if (std::find(shape.begin() + 1, shape.end(), 0) != shape.end())
+    check_indices(indices, shape.front(), extent);
   ArrayBuilder builder(device, layout ? plan_for(items.type(), *layout) : plan_like(items.layout_tree()));
   builder.set_shape(shape);
   shape_lists_like(builder, items, indices);

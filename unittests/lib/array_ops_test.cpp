@@ -105,6 +105,7 @@ TEST_P(EveryDevice, TakeRefusesAnIndexOutOfRange) {
   EXPECT_EQ(fault_of(counting(3), 3), Fault::out_of_range);
   EXPECT_EQ(fault_of(make_bodies(3), -1), Fault::out_of_range);
   EXPECT_EQ(fault_of(std::vector<std::string>(3), 5), Fault::out_of_range);
+  EXPECT_EQ(fault_of(zeros(device(), Scalar::i32, {3, 0}), 4), Fault::out_of_range);
   EXPECT_THAT(error_of([&] { take(device(), counting(3), std::vector{1.0}); }).what(), HasSubstr("list of integers"));
 }
 
@@ -189,6 +190,10 @@ TEST_P(EveryDevice, AFailedAppendLeavesTheArrayAsItWas) {
   EXPECT_EQ(error_of([&] { matrix.push_back(std::vector{1.0, 2.0}); }).fault(), Fault::type);
   EXPECT_EQ(error_of([&] { matrix.erase(2, 4); }).fault(), Fault::out_of_range);
   EXPECT_EQ(items_of(matrix), counting(6));
+
+  Array rows = to(device(), Rows{{1}});
+  EXPECT_THAT(error_of([&] { rows.append(Ints{2}); }).what(), HasSubstr("is list<i32>, but from[] is i32"));
+  EXPECT_EQ(rows.as<Rows>(), Rows{{1}});
 }
 
 TEST_P(EveryDevice, SimilarHasRoomForACopy) {
@@ -211,6 +216,11 @@ TEST_P(EveryDevice, FillReachesViewsInnerListsAndStrings) {
   fill(device(), pairs, Ints{1, 2});
   EXPECT_EQ(pairs, Rows(3, {1, 2}));
   EXPECT_EQ(error_of([&] { fill(device(), pairs, 0.5); }).fault(), Fault::type);
+
+  using Pages = std::vector<std::vector<std::vector<std::string>>>;
+  const Array pages = to(device(), Pages{{{"a"}, {}}, {{"b"}}, {{"c", "d"}}});
+  fill(device(), pages.slice({.step = -2}), "z");
+  EXPECT_EQ(pages.as<Pages>(), (Pages{{{"z"}, {}}, {{"b"}}, {{"z", "z"}}}));
 }
 
 TEST_P(EveryDevice, AKernelFillsAJaggedArray) {
