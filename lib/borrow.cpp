@@ -1,5 +1,7 @@
 // Arrays over memory that something else owns, and arrays composed of other arrays.
 
+#include "lib/borrow.h"
+
 #include "lib/allocation.h"
 #include "lib/composer.h"
 #include "lib/diagnostics.h"
@@ -121,7 +123,7 @@ ItemRange item_range(const std::vector<std::int64_t> &shape, const std::vector<s
 
 } // namespace
 
-Array view(const Argument &container) {
+Array detail::borrow_container(const Argument &container) {
   if (container.array() || !is_sequence(container.type()))
     fail(Fault::type, fmt::format("ravel::view takes a C++ container, not {}",
                                   container.array() ? "an Array" : container.type().text()));
@@ -136,7 +138,7 @@ Array detail::list_of_one(const Argument &object) {
   return composer.finish(composer.list_of(std::move(item), 1));
 }
 
-Array columns(const Argument &struct_of_columns) {
+Array detail::borrow_columns(const Argument &struct_of_columns) {
   if (is_sequence(struct_of_columns.type()))
     fail(Fault::type,
          fmt::format("ravel::columns takes a struct of containers, not {}", struct_of_columns.type().text()));
@@ -171,8 +173,9 @@ Array detail::lists_over(const Array &offsets, const Array &items, Offsets trust
   return finish_checked(composer, composer.list_of(std::move(row), offsets.size() - 1));
 }
 
-Array wrap(Type element, const Layout &layout, const std::vector<void *> &buffers,
-           const std::vector<std::int64_t> &shape, const WrapOptions &options) {
+Array detail::borrow_buffers(Type element, const Layout &layout, const std::vector<void *> &buffers,
+                             const std::vector<std::int64_t> &shape, const WrapOptions &options,
+                             FunctionRef<MemorySpace &(const void *)> space_of) {
   if (element.node().has_sequence)
     fail(Fault::bad_layout, fmt::format("raw memory cannot hold {}, which has lists in it", element.text()),
          "wrap the offsets and the items apart, and join them with ravel::lists and ravel::zip");
@@ -188,7 +191,6 @@ Array wrap(Type element, const Layout &layout, const std::vector<void *> &buffer
   const ItemRange range =
       options.strides.empty() ? ItemRange{0, census.front().items} : item_range(shape, options.strides);
   census.front().items = range.count;
-  MemorySpace &space = options.device ? options.device->memory() : host_memory();
   ArrayData array{nullptr, std::vector<std::int64_t>(plan.slot_count), std::vector<Buffer>(plan.slot_count)};
   for (std::size_t i = 0; i < buffers.size(); ++i) {
     const BufferPlan &buffer = plan.buffers[i];
@@ -197,6 +199,7 @@ Array wrap(Type element, const Layout &layout, const std::vector<void *> &buffer
     if (range.before > 0 && buffer.block > 1)
       fail(Fault::unsupported, "an AoSoA layout cannot be wrapped with a negative stride");
     array.slots[buffer.slot] = address_of(buffers[i]) - range.before * buffer.per_item * buffer.block_bytes;
+    MemorySpace &space = options.device ? options.device->memory() : space_of(buffers[i]);
     array.buffers[buffer.slot] = {&space, nullptr, buffer_bytes(buffer, census)};
   }
   write_structure(plan, census, array.slots);
@@ -212,7 +215,7 @@ Array wrap(Type element, const Layout &layout, const std::vector<void *> &buffer
   if (options.read_only)
     make_read_only(root);
   const Array result = finish_checked(composer, std::move(root));
-  if (&space != &host_memory())
+  if (result.device().is_gpu())
     expect_aligned(result.data());
   return result;
 }

@@ -9,8 +9,17 @@ using detail::LayoutRule;
 
 Layout::Layout(LayoutRule rule) : rule_(std::make_shared<LayoutRule>(std::move(rule))) {}
 
-Layout Layout::aos() { return Layout({.form = LayoutRule::Form::together}); }
-Layout Layout::soa() { return Layout({.form = LayoutRule::Form::split}); }
+// These two are default arguments, so they are made once.
+
+Layout Layout::aos() {
+  static const auto *const layout = new Layout({.form = LayoutRule::Form::together});
+  return *layout;
+}
+
+Layout Layout::soa() {
+  static const auto *const layout = new Layout({.form = LayoutRule::Form::split});
+  return *layout;
+}
 
 Layout Layout::aosoa(int block) {
   if (block < 1)

@@ -132,12 +132,16 @@ Data HostImage::data() const {
   return slots_.empty() ? original_ : Data(original_.layout(), pointer_at(original_.root().origin), slots_.data());
 }
 
-bool has_gpu_buffers(const Argument &argument) {
-  const ArrayData *array = argument.array();
-  return array && std::ranges::any_of(array->buffers, [&, host = &host_memory()](const Buffer &buffer) {
-           return buffer.space != host;
-         });
+MemorySpace &main_space_of(const Argument &argument) {
+  MemorySpace &host = host_memory();
+  if (const ArrayData *array = argument.array())
+    for (const Buffer &buffer : array->buffers)
+      if (buffer.space != &host)
+        return *buffer.space;
+  return host;
 }
+
+bool has_gpu_buffers(const Argument &argument) { return &main_space_of(argument) != &host_memory(); }
 
 void wait_for_writers(const Argument &argument) {
   if (const ArrayData *array = argument.array())
@@ -145,7 +149,7 @@ void wait_for_writers(const Argument &argument) {
       array->buffers[slot].space->wait_for(array->slots[slot], array->buffers[slot].bytes);
 }
 
-void expect_sound(const Data &data, bool is_on_gpu, const std::string &name) {
+void expect_sound(const Data &data, bool is_on_gpu, const char *name) {
   if (!data.layout().needs_structure_check)
     return;
   HostImage image(data);

@@ -34,13 +34,15 @@ private:
   std::vector<std::shared_ptr<void>> downloads_;
 };
 
+/// The first GPU that holds some of it, or else the host.
+MemorySpace &main_space_of(const Argument &argument);
 bool has_gpu_buffers(const Argument &argument);
 
 /// Waits for the launches that write an array, and throws if one has failed.
 void wait_for_writers(const Argument &argument);
 
 /// Throws unless offsets, extents and pointers can be trusted. Paths start at `name`.
-void expect_sound(const Data &data, bool is_on_gpu, const std::string &name);
+void expect_sound(const Data &data, bool is_on_gpu, const char *name);
 
 /// An argument whose leaves the host can read: itself, or a download of it.
 class OnHost {

@@ -33,6 +33,7 @@ Pair joined(const Both<const LayoutNode *> &nodes, std::vector<Pair> children) {
   pair.has_sequence = is_sequence(pair.type()) || std::ranges::any_of(pair.children, &Pair::has_sequence);
   pair.has_structure =
       pair.has_sequence || keeps_presence(*nodes[target]) || std::ranges::any_of(pair.children, &Pair::has_structure);
+  pair.is_read_only = nodes[target]->read_only || std::ranges::any_of(pair.children, &Pair::is_read_only);
   return pair;
 }
 
@@ -116,28 +117,12 @@ ItemBox::ItemBox(const Data &data, const LayoutNode &sequence, const HostCursor 
   }
 }
 
-std::int64_t ItemBox::count() const {
-  std::int64_t items = 1;
-  for (const Axis &axis : axes())
-    items = HostMachine::mul(items, axis.extent);
-  return items;
-}
-
 bool ItemBox::is_dense(Side side) const {
   std::int64_t items = 1;
   for (int axis = rank - 1; axis >= 0; items *= storage[axis--].extent)
     if (storage[axis].extent > 1 && storage[axis].step[side] != items)
       return false;
   return true;
-}
-
-Stretch ItemBox::hull(Side side) const {
-  if (count() == 0)
-    return {};
-  Stretch items{first[side].item, first[side].item + 1};
-  for (const Axis &axis : axes())
-    (axis.step[side] < 0 ? items.begin : items.end) += (axis.extent - 1) * axis.step[side];
-  return items;
 }
 
 ItemBox ItemBox::part(std::int64_t begin, std::int64_t count) const {
@@ -182,7 +167,9 @@ void ItemBox::sort_by(Side side) {
         first[each].item += (axis.extent - 1) * axis.step[each];
         axis.step[each] = -axis.step[each];
       }
-  std::ranges::sort(axes(), std::greater(), [&](const Axis &axis) { return axis.step[side]; });
+  const auto step_of = [side](const Axis &axis) { return axis.step[side]; };
+  if (!std::ranges::is_sorted(axes(), std::greater(), step_of))
+    std::ranges::sort(axes(), std::greater(), step_of);
   simplify();
 }
 
@@ -199,7 +186,7 @@ void for_each_part(const ItemBox &box, std::int64_t most, FunctionRef<void(const
   }
 }
 
-void for_each_box(const Pair &root, const Both<Data> &data, VisitItems visit) {
+[[gnu::flatten]] void for_each_box(const Pair &root, const Both<Data> &data, VisitItems visit) {
   if (opens(root)) {
     for (const Pair &field : root.children)
       for_each_box(field, data, visit);

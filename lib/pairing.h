@@ -25,6 +25,8 @@ struct Pair {
   bool has_sequence = false;
   /// There is a length here or below that must agree, or an option that a copy cannot make null or not.
   bool has_structure = false;
+  /// The target is const, here or below.
+  bool is_read_only = false;
 
   Type type() const { return nodes[target]->type; }
   bool is_leaf() const { return nodes[target]->is_leaf(); }
@@ -86,12 +88,26 @@ struct ItemBox {
   std::span<Axis> axes() { return std::span(storage).first(rank); }
   std::span<const Axis> axes() const { return std::span(storage).first(rank); }
   const Axis &last() const { return storage[rank - 1]; }
-  std::int64_t count() const;
+  std::int64_t count() const {
+    std::int64_t items = 1;
+    for (const Axis &axis : axes())
+      items = HostMachine::mul(items, axis.extent);
+    return items;
+  }
   /// Whether the items of that side are consecutive, in row-major order.
   bool is_dense(Side side) const;
 
   /// From the lowest item of that side to past the highest.
-  Stretch hull(Side side) const;
+  Stretch hull(Side side) const {
+    Stretch items{first[side].item, first[side].item + 1};
+    for (const Axis &axis : axes()) {
+      if (axis.extent == 0)
+        return {};
+      const std::int64_t reach = (axis.extent - 1) * axis.step[side];
+      items = {items.begin + std::min<std::int64_t>(reach, 0), items.end + std::max<std::int64_t>(reach, 0)};
+    }
+    return items;
+  }
 
   /// `count` indices of the first axis.
   ItemBox part(std::int64_t begin, std::int64_t count) const;

@@ -5,6 +5,7 @@
 #include "lib/composer.h"
 #include "lib/diagnostics.h"
 #include "lib/fetching.h"
+#include "lib/on_host.h"
 #include "lib/overlap.h"
 #include "lib/plan.h"
 
@@ -182,7 +183,8 @@ std::vector<std::int64_t> shape_for(std::int64_t count, const std::vector<std::i
     *open = count / product();
   if (!is_valid || product() != count)
     fail(Fault::unequal_length,
-         fmt::format("{} cannot take the shape {}", counted(count, "item"), fmt::join(asked, " x ")));
+         asked.empty() ? "a shape needs at least one axis"
+                       : fmt::format("{} cannot take the shape {}", counted(count, "item"), fmt::join(asked, " x ")));
   return shape;
 }
 
@@ -262,11 +264,7 @@ std::int64_t Array::count() const {
   return count;
 }
 
-Device Array::device() const {
-  const auto on_gpu =
-      std::ranges::find_if(data_->buffers, [](const Buffer &each) { return each.space != &host_memory(); });
-  return (on_gpu == data_->buffers.end() ? host_memory() : *on_gpu->space).device();
-}
+Device Array::device() const { return main_space_of(*this).device(); }
 
 Layout Array::layout() const { return rule_like(layout_tree()); }
 

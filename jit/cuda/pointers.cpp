@@ -27,6 +27,8 @@ Gpu &owner_of(const void *pointer, CudaHandle context, int ordinal) {
 
 } // namespace
 
+bool has_loaded_driver() { return pointer_query_if_loaded().unchecked != nullptr; }
+
 bool is_pinned(const void *pointer, std::size_t bytes) {
   unsigned type = 0;
   DeviceAddress start = 0;

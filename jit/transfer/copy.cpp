@@ -2,6 +2,7 @@
 
 #include "jit/transfer/copy.h"
 
+#include "jit/transfer/raw_pointers.h"
 #include "jit/transfer/transfer.h"
 #include "lib/diagnostics.h"
 #include "lib/leaf_copy.h"
@@ -64,9 +65,8 @@ private:
 /// A copy between two arguments, whose leaves may each be anywhere.
 class Copy {
 public:
-  Copy(const Argument &from, const Argument &to, const CopyOptions &options, bool swap_bytes = false)
-      : on_host_{{Data(from), Data(to)}, {&host_memory(), &host_memory()}, options, swap_bytes},
-        uses_gpu_(has_gpu_buffers(from) || has_gpu_buffers(to)) {}
+  Copy(const Argument &from, const Argument &to, bool uses_gpu, const CopyOptions &options, bool swap_bytes = false)
+      : on_host_{{Data(from), Data(to)}, {&host_memory(), &host_memory()}, options, swap_bytes}, uses_gpu_(uses_gpu) {}
 
   const Both<Data> &data() const { return on_host_.data; }
 
@@ -131,21 +131,19 @@ private:
   bool uses_gpu_;
 };
 
-MemorySpace &main_space_of(const Argument &argument) {
-  MemorySpace &host = host_memory();
-  if (const ArrayData *array = argument.array())
-    for (const Buffer &buffer : array->buffers)
-      if (buffer.space != &host)
-        return *buffer.space;
-  return host;
+/// `space` is the main one of that side.
+void expect_usable(const Argument &side, const MemorySpace &space, const char *name) {
+  if (!side.layout_tree().needs_structure_check)
+    return;
+  expect_host_pointers(Data(side), name);
+  expect_sound(Data(side), &space != &host_memory(), name);
 }
 
 /// A copy that stays on one GPU is queued like a launch. Any other reads its source, and so reports its failures.
-void prepare_source(const Argument &from, MemorySpace &destination) {
-  MemorySpace &space = main_space_of(from);
-  if (&space != &host_memory() && &space != &destination)
+void prepare_source(const Argument &from, const MemorySpace &space, const MemorySpace &destination) {
+  if (&space != &destination && &space != &host_memory())
     wait_for_writers(from);
-  expect_sound(Data(from), &space != &host_memory(), "from");
+  expect_usable(from, space, "from");
 }
 
 using Wanted = FunctionRef<bool(const LayoutNode &)>;
@@ -154,8 +152,7 @@ void copy_data(const Argument &from, const Argument &to, const Wanted *wanted, b
                bool swap_bytes) {
   if (to.is_read_only())
     throw Error({.fault = Fault::read_only, .reason = "is const", .path = "to"});
-  if (options.threads < 0)
-    fail(Fault::no_device, fmt::format("a copy cannot have {} threads", options.threads), "0 means all of them");
+  expect_valid(options);
   const auto pair_with = [&](const LayoutNode &given) {
     const Pair &all = pair_up(given, to.layout_tree());
     return wanted ? select(all, [&](const Pair &part) { return part.is_leaf() && (*wanted)(*part.nodes[target]); })
@@ -166,18 +163,19 @@ void copy_data(const Argument &from, const Argument &to, const Wanted *wanted, b
     return;
   static auto *const known = new Memo<const Pair *, Checked>;
   const Checked &checked = known->get(pair, [&] { return Checked(*pair); });
-  MemorySpace &destination = main_space_of(to);
-  prepare_source(from, destination);
-  expect_sound(Data(to), &destination != &host_memory(), "to");
+  MemorySpace &space = main_space_of(from);
+  const MemorySpace &destination = main_space_of(to);
+  prepare_source(from, space, destination);
+  expect_usable(to, destination, "to");
 
-  const Copy copy(from, to, options, swap_bytes);
+  const bool uses_gpu = &space != &destination || &space != &host_memory();
+  const Copy copy(from, to, uses_gpu, options, swap_bytes);
   copy.match(*pair, resize);
   if (!checked.share_memory(copy.data()))
     return copy.run(*pair);
-  MemorySpace &space = main_space_of(from);
   const ArrayData before =
       duplicate(from, Layout::soa(), &space == &host_memory() ? cpu({.threads = options.threads}) : space.device());
-  Copy(argument_for(before), to, options, swap_bytes).run(*pair_with(*before.layout));
+  Copy(argument_for(before), to, uses_gpu, options, swap_bytes).run(*pair_with(*before.layout));
 }
 
 std::int64_t bytes_of(const Plan &plan, const Census &census) {
@@ -188,6 +186,11 @@ std::int64_t bytes_of(const Plan &plan, const Census &census) {
 }
 
 } // namespace
+
+void expect_valid(const CopyOptions &options) {
+  if (options.threads < 0)
+    fail(Fault::no_device, fmt::format("a copy cannot have {} threads", options.threads), "0 means all of them");
+}
 
 void copy_leaves(const Argument &from, const Argument &to, Wanted wanted, bool resize) {
   copy_data(from, to, &wanted, resize, {}, false);
@@ -200,8 +203,9 @@ void copy_swapping(const Argument &from, const Argument &to, const CopyOptions &
 ArrayData duplicate(const Argument &from, const Layout &layout, const Device &device) {
   const Plan &plan = plan_for(from.type(), layout);
   const Pair &all = pair_up(from.layout_tree(), *plan.layout);
-  prepare_source(from, device.memory());
-  const bool is_on_gpu = has_gpu_buffers(from);
+  const MemorySpace &origin = main_space_of(from);
+  prepare_source(from, origin, device.memory());
+  const bool is_on_gpu = &origin != &host_memory();
   HostImage lengths{Data(from)};
   if (is_on_gpu && std::ranges::any_of(all.children, &Pair::has_sequence))
     lengths.fetch(HostImage::Content::structure);
@@ -216,7 +220,9 @@ ArrayData duplicate(const Argument &from, const Layout &layout, const Device &de
   const Transfer filling{{lengths.data(), Data(array)}, {&host_memory(), &space}, options};
   if (is_arranged_on_host) {
     fill_all(filling, all);
-    return device.is_gpu() ? move_array(array, device.stream()) : array;
+    if (device.is_gpu())
+      return move_array(array, device.stream());
+    return array;
   }
   // Leaves that go from the host to the GPU travel with the lengths.
   const auto goes_first = [&](const Pair &part) {
@@ -225,7 +231,7 @@ ArrayData duplicate(const Argument &from, const Layout &layout, const Device &de
   if (const Pair *first = select(all, goes_first))
     fill_all(filling, *first);
   if (const Pair *rest = select(all, [&](const Pair &part) { return !goes_first(part); }))
-    Copy(from, argument_for(array), options).run(*rest, space);
+    Copy(from, argument_for(array), true, options).run(*rest, space);
   return array;
 }
 

@@ -7,6 +7,8 @@
 
 namespace ravel::jit {
 
+void expect_valid(const CopyOptions &options);
+
 /// `ravel::copy` of only those leaves of `to` that are `wanted`. With `resize`, it first fits the vectors on the way.
 void copy_leaves(const Argument &from, const Argument &to, detail::FunctionRef<bool(const detail::LayoutNode &)> wanted,
                  bool resize = false);

@@ -70,9 +70,10 @@ template <class Offset> void pack(const Packing &work) {
 bool pack_vectors(const Transfer &transfer, const Pair &pair, const ItemBox &box, const Stretch &items) {
   const LayoutNode &given = *pair.nodes[source];
   const LayoutNode &made = *pair.nodes[target];
+  const int shift = std::countr_zero(static_cast<std::uint32_t>(given.element_bytes));
   if (given.form != Extents::end_pointer || !works_in_place(given) || given.end.site.block != 0 ||
       made.form != Extents::end_offset || made.end.site.block != 0 || pair.children.empty() || box.rank != 1 ||
-      transfer.swap_bytes || !std::has_single_bit(static_cast<std::uint64_t>(given.element_bytes)))
+      transfer.swap_bytes || given.element_bytes != std::int64_t{1} << shift)
     return false;
   const std::optional<std::vector<Route::Column>> &columns = route_of(pair.children.front()).columns;
   if (!columns || columns->size() != 1 || columns->front()[source].offset != 0)
@@ -88,7 +89,7 @@ bool pack_vectors(const Transfer &transfer, const Pair &pair, const ItemBox &box
                        to.locate(made.end.site, rows.first[target]),
                        to.locate(columns->front()[target], {}),
                        first_item,
-                       std::countr_zero(static_cast<std::uint64_t>(given.element_bytes))};
+                       shift};
     made.end.type == Scalar::i32 ? pack<std::int32_t>(work) : pack<std::int64_t>(work);
   };
   store_word(to.locate(made.start.site, box.first[target]), made.start.type, items.begin);

@@ -8,6 +8,7 @@
 #include "lib/memo.h"
 #include "lib/on_host.h"
 #include "lib/row_lengths.h"
+#include "lib/scratch.h"
 
 #include <algorithm>
 #include <atomic>
@@ -134,10 +135,8 @@ bool has_gaps(const Plan &plan) {
 } // namespace
 
 void move_items(const Transfer &transfer, const Pair &pair, const ItemBox &items) {
-  if (items.count() == 0)
-    return;
   const Route &route = route_of(pair);
-  if (route.leaf_count == 0)
+  if (route.leaf_count == 0 || items.count() == 0)
     return;
   ItemBox box = items;
   if (pair.has_sequence)
@@ -176,7 +175,8 @@ void fill_all(const Transfer &transfer, const Pair &root) {
 }
 
 Census count_all(const Pair &root, const Data &from) {
-  std::vector<std::int64_t> counts(root.type().node().nodes);
+  Scratch<512> scratch;
+  std::pmr::vector<std::int64_t> counts(root.type().node().nodes, &scratch);
   count_items(root, source, from, ItemBox({from.root(), from.root()}), counts);
   Census census = census_of(counts);
   for_each_outer_sequence(root, [&](const Pair &sequence) {

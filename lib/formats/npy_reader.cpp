@@ -1,4 +1,5 @@
 #include "lib/allocation.h"
+#include "lib/borrow.h"
 #include "lib/formats/npy.h"
 #include "lib/formats/npy_conversion.h"
 
@@ -51,9 +52,10 @@ Array read_stored(const InputFile &file, const NpyHeader &header) {
   // A record without fields has no buffer.
   const std::size_t buffers =
       plan_layout(array_type(dtype.stored, header.shape), dtype.layout, {.borrowed = true}).buffers.size();
-  auto array = std::make_shared<ArrayData>(wrap(dtype.stored, dtype.layout, std::vector(buffers, memory.get()),
-                                                header.shape, {.strides = strides_of(header)})
-                                               .data());
+  const Array stored =
+      borrow_buffers(dtype.stored, dtype.layout, std::vector(buffers, memory.get()), header.shape,
+                     {.strides = strides_of(header)}, [](const void *) -> MemorySpace & { return host_memory(); });
+  auto array = std::make_shared<ArrayData>(stored.data());
   for_each_node(*array->layout, [&](const LayoutNode &node) {
     if (node.is_leaf())
       array->buffers[node.site.slot].owner = memory;

@@ -276,6 +276,7 @@ TEST(BoxCopy, BadDescriptorsAreRefused) {
   EXPECT_THAT(refusal({static_cast<int *>(nullptr), box}), HasSubstr("null pointer"));
   EXPECT_THAT(refusal({fixed.data(), box}), HasSubstr("is const"));
   EXPECT_THAT(refusal({floats, box}), HasSubstr("is f32, but from[] is i32"));
+  EXPECT_THAT(refusal({floats, {{9, 9}, {2, 3}}}), HasSubstr("is f32, but from[] is i32"));
   EXPECT_EQ(values, counting(6));
   EXPECT_FALSE(copy_box({fixed, box}, {static_cast<int *>(nullptr), {{0, 0}, {0, 5}}}));
 }

@@ -4,6 +4,7 @@
 #include "unittests/support/samples.h"
 
 #include <cstring>
+#include <functional>
 #include <set>
 
 namespace ravel::test {
@@ -203,6 +204,33 @@ TEST_F(CudaSimulator, PointersAreLocated) {
   EXPECT_EQ(locate(static_cast<int *>(on_gpu.get()) + 1).kind, MemoryKind::device);
   EXPECT_EQ(locate(&managed[1]).gpu->name(), cuda(1).name());
   EXPECT_EQ(locate(on_gpu.get()).gpu->name(), cuda(1).name());
+}
+
+struct Spans {
+  std::span<int> x;
+};
+RAVEL_STRUCT(Spans, x);
+
+TEST_F(CudaDevice, DevicePointerThatNobodyAnnouncedIsWrappedOrRefused) {
+  const Array owner = to(cuda(), counting(3));
+  Spans spans{{owner.as_pointer<int>(), 3}};
+  const Array wrapped = wrap(Scalar::i32, Layout::aos(), {spans.x.data()}, {3});
+  EXPECT_TRUE(wrapped.is_on(cuda()));
+  EXPECT_EQ(wrapped.as<Ints>(), counting(3));
+  std::pmr::vector<int> managed(3, managed_memory(cuda()));
+  EXPECT_TRUE(wrap(Scalar::i32, Layout::aos(), {managed.data()}, {3}).is_on(cpu()));
+
+  Ints host(3);
+  const Kernel increment("increment", {"items"}, add_one);
+  const std::function<void()> mistakes[] = {[&] { copy(spans.x, host); },
+                                            [&] { copy(host, spans.x); },
+                                            [&] { to(cpu(), spans.x); },
+                                            [&] { view(spans.x); },
+                                            [&] { columns(spans); },
+                                            [&] { Mirror(cuda(), spans); },
+                                            [&] { increment(cuda(), spans.x); }};
+  for (const std::function<void()> &mistake : mistakes)
+    EXPECT_THAT(error_of(mistake).what(), HasSubstr("points to the memory of cuda:0"));
 }
 
 } // namespace

@@ -1,4 +1,4 @@
-// This file replaces `operator new` for the whole program, to count what a launch allocates.
+// This file replaces `operator new` for the whole program, to count what a launch or a copy allocates.
 
 #include "unittests/support/samples.h"
 
@@ -37,6 +37,12 @@ RAVEL_STRUCT(Mote, pos, vel);
 void push(Value motes, Value dt) {
   parallel(motes.size(), [&](Value i) { motes[i]["pos"] += dt * motes[i]["vel"]; });
 }
+
+struct Stray {
+  std::int16_t id;
+  std::vector<Mote> motes;
+};
+RAVEL_STRUCT(Stray, id, motes);
 
 class WarmLaunch : public testing::Test {
 protected:
@@ -83,6 +89,39 @@ TEST_F(WarmLaunch, AllocatesNothingForAReduction) {
   expect_no_allocation(Kernel("total", {"out", "in"}, [](Value out, Value in) { out[0] = sum(in); }), total,
                        counting(5));
   EXPECT_EQ(total[0], 10);
+}
+
+using WarmCopy = WarmLaunch;
+
+template <class Work> std::int64_t allocations_of(const Work &work) {
+  const std::int64_t before = allocations;
+  work();
+  return allocations - before;
+}
+
+// A plan is a tree of vectors and strings, so making one again would show.
+TEST_F(WarmCopy, PlansForPackingATypeAreMadeOnce) {
+  const std::vector<Stray> strays(3, {1, std::vector<Mote>(2)});
+  const auto pack = [&](const Layout &layout) { return allocations_of([&] { to(cpu(), strays, layout); }); };
+  const std::array layouts{Layout::soa(), Layout::aos(), Layout::aosoa(4)};
+  for (const Layout &layout : layouts)
+    EXPECT_GT(pack(layout), 50);
+  for (const Layout &layout : layouts)
+    EXPECT_LE(pack(layout), 12);
+}
+
+TEST_F(WarmCopy, SmallCopiesBetweenArraysAndBetweenBoxesAllocateNothing) {
+  const std::vector<Mote> motes(6);
+  Array columns = to(cpu(), motes);
+  std::vector<Mote> turned(6);
+  const Patch from{motes, {{0, 0}, {2, 3}}};
+  const Patch to{.data = turned, .box = from.box, .order = Order::column_major};
+  const auto both = [&] {
+    copy(motes, columns);
+    copy_box(from, to);
+  };
+  EXPECT_GT(allocations_of(both), 0);
+  EXPECT_EQ(allocations_of(both), 0);
 }
 
 } // namespace

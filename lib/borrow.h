@@ -1,0 +1,19 @@
+#pragma once
+
+// `view`, `columns` and `wrap`, but for asking the driver where a pointer leads, which this layer cannot do.
+
+#include "lib/memory.h"
+
+#include <ravel/array.h>
+
+namespace ravel::detail {
+
+Array borrow_container(const Argument &container);
+Array borrow_columns(const Argument &struct_of_columns);
+
+/// `space_of` is asked about each buffer, unless the options name a device.
+Array borrow_buffers(Type element, const Layout &layout, const std::vector<void *> &buffers,
+                     const std::vector<std::int64_t> &shape, const WrapOptions &options,
+                     FunctionRef<MemorySpace &(const void *)> space_of);
+
+} // namespace ravel::detail
