@@ -31,6 +31,7 @@ void prefer_huge_pages(void *memory, std::int64_t bytes) {
 }
 
 /// Large sizes come in eight steps per doubling, so that results of nearly one size can share a block.
+/// A block has room to align its buffer, since `aligned_alloc` takes several times as long as `malloc`.
 std::size_t block_size_for(std::size_t bytes) {
   const std::size_t step = bytes < large ? buffer_alignment : std::bit_floor(bytes) / 8;
   return (std::max<std::size_t>(bytes, 1) + step - 1) / step * step + buffer_alignment;
@@ -105,9 +106,9 @@ public:
     else
       memory = fresh_block(bytes);
     count(&Counters::allocations, bytes);
-    return {memory, [this, bytes](void *dropped) {
+    return {pointer_at(round_up(address_of(memory), buffer_alignment)), [this, bytes, memory](void *) {
               count(&Counters::frees, bytes);
-              bytes < large ? std::free(dropped) : idle_blocks().keep(dropped, block_size_for(bytes));
+              bytes < large ? std::free(memory) : idle_blocks().keep(memory, block_size_for(bytes));
             }};
   }
 
@@ -145,9 +146,7 @@ public:
 
 private:
   void *fresh_block(std::size_t bytes) {
-    const auto attempt = [&] {
-      return bytes > PTRDIFF_MAX ? nullptr : std::aligned_alloc(buffer_alignment, block_size_for(bytes));
-    };
+    const auto attempt = [&] { return bytes > PTRDIFF_MAX ? nullptr : std::malloc(block_size_for(bytes)); };
     void *memory = attempt();
     if (!memory) {
       trim();
