@@ -41,7 +41,7 @@ Layout find_rule(const LayoutNode &sequence) {
     }
   });
   const auto with_offsets = [&](const Layout &rule) { return has_narrow_offsets ? rule.with_32_bit_offsets() : rule; };
-  const Layout exact = with_offsets(Layout::mixed([blocks](std::string_view path, Type type) {
+  Layout exact = with_offsets(Layout::mixed([blocks](std::string_view path, Type type) {
     const auto found = blocks.find({std::string(path), type.kind()});
     return found == blocks.end() ? Layout::soa() : Layout::aosoa(found->second);
   }));

@@ -24,7 +24,7 @@ private:
 };
 
 /// What a kernel takes for an argument.
-inline const Argument &for_kernel(const Argument &argument) {
+inline Argument for_kernel(const Argument &argument) {
   return argument.write_marks() && !argument.is_read_only() ? *argument.write_marks()->writable : argument;
 }
 

@@ -16,7 +16,7 @@ namespace {
 constexpr std::int64_t unallocated = -1;
 
 /// Replaces each count by where its row ends, or starts, if the first row starts at `base`.
-void counts_to_offsets(Device device, Array counts, const Array &bounds, std::int64_t base, bool starts) {
+void counts_to_offsets(Device device, Array &counts, const Array &bounds, std::int64_t base, bool starts) {
   static const auto *const kernel =
       new Kernel("write_offsets", {"counts", "bounds", "base", "skipped"},
                  [](const Value &words, const Value &from_zero, const Value &first, const Value &skipped) {
@@ -79,7 +79,7 @@ Array ArrayBuilder::new_counts(const LayoutNode &sequence) const {
 
 void ArrayBuilder::settle(const LayoutNode &sequence) {
   const std::int64_t base = before_[sequence.number].items;
-  const Array counts = new_counts(sequence);
+  Array counts = new_counts(sequence);
   const RowBounds rows = offsets_of(on(device_, counts));
   const std::int64_t items = base + rows.total;
   expect_offsets_reach(sequence, items);

@@ -71,7 +71,7 @@ private:
     bool has_changed = false;
     for (const auto &[name, type] : node.type.fields()) {
       result.children.push_back(
-          rebuild(node.children[fields.size()], first, count, path.empty() ? name : path + "." + name));
+          rebuild(node.children[fields.size()], first, count, path.empty() ? name : fmt::format("{}.{}", path, name)));
       fields.push_back({name, members.emplace_back(result.children.back().type)});
       has_changed |= members.back() != type;
     }

@@ -53,7 +53,7 @@ const LayoutNode &node_at(const LayoutNode &root, std::string_view path) {
   return *node;
 }
 
-const Argument &mirrorable(const Argument &host) {
+Argument mirrorable(const Argument &host) {
   if (host.array())
     fail(Fault::type, "a mirror is of a C++ object, not of an Array or another mirror",
          "ravel::to and ravel::copy move an Array");

@@ -125,7 +125,8 @@ public:
   }
 
   const LayoutNode &element() const { return layout_->element(); }
-  const HostCursor &first() const { return first_; }
+  /// The item that many past the first.
+  HostCursor item(std::int64_t skipped) const { return {first_.origin, first_.item + skipped, 0}; }
   /// The indices along an axis from the start of the allocation to that one.
   std::int64_t distance(std::size_t axis, std::int64_t index) const { return index - held_.start[axis]; }
 
@@ -282,20 +283,24 @@ bool copy_box(const Patch &from, const Patch &to, const CopyOptions &options) {
     if (end_of(axis) <= start_of(axis))
       return false;
 
-  ItemBox box({sides[source].first(), sides[target].first()});
+  ItemBox box(Both<HostCursor>{});
+  Both<std::int64_t> skipped{};
   int axes = 0;
   for (std::size_t axis = 0; axis < rank; ++axis) {
     const std::int64_t start = start_of(axis);
-    const ItemBox::Axis shared{end_of(axis) - start, {sides[source].stride(axis), sides[target].stride(axis)}};
-    for (const Side side : {source, target})
-      box.first[side].item += sides[side].distance(axis, start) * shared.step[side];
-    if (shared.extent == 1)
+    const std::int64_t extent = end_of(axis) - start;
+    const std::int64_t from_step = sides[source].stride(axis);
+    const std::int64_t to_step = sides[target].stride(axis);
+    skipped[source] += sides[source].distance(axis, start) * from_step;
+    skipped[target] += sides[target].distance(axis, start) * to_step;
+    if (extent == 1)
       continue;
     if (axes == max_rank)
       fail(Fault::too_large, fmt::format("the boxes share more than one index on over {} axes", max_rank));
-    box.storage[axes++] = shared;
+    box.storage[axes++] = {extent, {from_step, to_step}};
   }
   box.rank = std::max(axes, 1);
+  box.first = {sides[source].item(skipped[source]), sides[target].item(skipped[target])};
 
   const bool swap_bytes = from.byte_order != to.byte_order;
   if (copy_directly(sides[source], sides[target], pair, box, options, swap_bytes))

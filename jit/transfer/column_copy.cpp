@@ -56,8 +56,8 @@ void copy_bytes(const Transfer &transfer, std::int64_t from, std::int64_t to, st
 /// The source is contiguous along the axis `crossed`, and the target along the last.
 void transpose_column(const Transfer &transfer, const Route::Column &column, const ItemBox &box, int crossed) {
   const std::int64_t size = column[source].stride;
-  const ItemBox::Axis down = box.storage[crossed];
-  const ItemBox::Axis across = box.last();
+  const ItemBox::Axis &down = box.storage[crossed];
+  const ItemBox::Axis &across = box.last();
   const auto transpose_band = [&](const HostCursor &from, const HostCursor &to, std::int64_t rows) {
     transpose(size, {transfer.data[source].locate(column[source], from), across.step[source] * size},
               {transfer.data[target].locate(column[target], to), down.step[target] * size}, rows, across.extent);

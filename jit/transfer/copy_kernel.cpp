@@ -265,16 +265,6 @@ private:
 
 } // namespace
 
-std::optional<int> crossed_axis(const ItemBox &box) {
-  const auto distance = [](const ItemBox::Axis &axis) {
-    return axis.step[source] == 0 ? INT64_MAX : std::abs(axis.step[source]);
-  };
-  const auto closest = std::ranges::min_element(box.axes(), {}, distance);
-  if (box.last().step[source] == 0 || distance(*closest) == distance(box.last()))
-    return std::nullopt;
-  return static_cast<int>(closest - box.axes().begin());
-}
-
 void copy_by_kernel(const Transfer &transfer, const Pair &pair, const ItemBox &given) {
   ItemBox box = given;
   Loops loops = Loops::plain;

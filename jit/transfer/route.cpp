@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 #include <set>
 
 namespace ravel::jit {
@@ -51,11 +52,11 @@ private:
       if (node->type.kind() != Kind::scalar || node->bits || node->site.block != 0 || node->site.skipped != 0)
         return false;
     std::int64_t bytes = size_of(leaf.type().scalar());
-    for (auto array = arrays_.rbegin(); array != arrays_.rend(); ++array) {
-      const std::int64_t length = (*array)->type().length();
+    for (const Pair *array : std::views::reverse(arrays_)) {
+      const std::int64_t length = array->type().length();
       Both<std::int64_t> steps{};
       for (const Side side : {source, target}) {
-        steps[side] = (*array)->nodes[side]->element_bytes;
+        steps[side] = array->nodes[side]->element_bytes;
         if (steps[side] == 0)
           steps[side] = std::exchange(sites[side].stride, sites[side].stride * length);
       }

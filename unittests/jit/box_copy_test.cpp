@@ -85,6 +85,7 @@ private:
 
 class RandomBoxes {
 public:
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): each case seeds it
   explicit RandomBoxes(std::vector<MemoryKind> kinds) : kinds_(std::move(kinds)) {}
 
   /// Gives whether the boxes met.
@@ -186,7 +187,7 @@ private:
 
   std::vector<MemoryKind> kinds_;
   std::vector<Element> elements_ = every_element();
-  std::minstd_rand random_; // NOLINT(bugprone-random-generator-seed): each case seeds it
+  std::minstd_rand random_;
 };
 
 void check_random_boxes(const std::vector<MemoryKind> &kinds, int cases, Compile compile) {

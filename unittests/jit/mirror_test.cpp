@@ -171,7 +171,7 @@ TEST_F(CudaDevice, MirrorOnTheCpuIsHostDataToAGpuButNotTheReverse) {
 
 /// Two plain objects stand for the host and the device, and assignments for put and get.
 TEST_P(EveryDevice, RandomPutsGetsAndResizesAgreeWithTwoPlainCopies) {
-  std::mt19937 random(1);
+  std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed): the same steps on every run
   std::tuple<Ints, std::vector<Ints>> host{counting(3), {{1}, {}}};
   auto expected = host;
   auto remote = host;
