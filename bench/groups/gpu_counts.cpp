@@ -81,16 +81,15 @@ CompileTimes time_compiling(const Nvrtc &nvrtc, const Workload &workload, double
     const ravel::Kernel kernel = workload.kernel().with({.disk_cache = false});
     return kernel.specialize_for(ravel::Target::cuda(90), workload.arguments).text(ravel::Stage::ptx);
   };
-  // New text each time, so that no cache of NVRTC's can answer.
-  const auto source = [text = contents_of(peer_file(workload.cuda.front().file + ".cu"))] {
-    static int serial = 0;
-    return fmt::format("__device__ int serial = {};\n{}", ++serial, text);
-  };
-  const std::vector<ravel::Timing> times =
-      ravel::time_in_turns({{ptx}, {[&] { nvrtc.to_ptx(source().c_str()); }}, {[&] { nvrtc.assemble(ptx()); }}, {[&] {
-                              nvrtc.to_cubin(source().c_str());
-                            }}},
-                           {.seconds = seconds});
+  const std::string source = contents_of(peer_file(workload.cuda.front().file + ".cu"));
+  std::vector<ravel::TimedAction> actions{{ptx},
+                                          {[&] { nvrtc.to_ptx(source.c_str()); }},
+                                          {[&] { nvrtc.assemble(ptx()); }},
+                                          {[&] { nvrtc.to_cubin(source.c_str()); }}};
+  // As in the other groups, no side is timed just after another has emptied the processor's caches.
+  for (ravel::TimedAction &action : actions)
+    action.prepare = action.run;
+  const std::vector<ravel::Timing> times = ravel::time_in_turns(actions, {.seconds = seconds});
   return {times[0].median, times[1].median, times[2].median, times[3].median};
 }
 

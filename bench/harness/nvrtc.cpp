@@ -44,7 +44,11 @@ std::string Nvrtc::compile(const char *source, const char *architecture, const s
   void *program = nullptr;
   const char *const *no_headers = nullptr;
   call(compiler_, "nvrtcCreateProgram", &program, source, "kernel.cu", 0, no_headers, no_headers);
-  call(compiler_, "nvrtcCompileProgram", program, 1, &architecture);
+  // Since 12.9 it has a cache, which it reaches through parts of the driver that the simulator lacks.
+  int major = 0, minor = 0;
+  call(compiler_, "nvrtcVersion", &major, &minor);
+  const std::array options{architecture, "--no-cache"};
+  call(compiler_, "nvrtcCompileProgram", program, std::pair(major, minor) < std::pair(12, 9) ? 1 : 2, options.data());
   std::string code = fetch(compiler_, "nvrtcGet" + form, program);
   call(compiler_, "nvrtcDestroyProgram", &program);
   return code;
