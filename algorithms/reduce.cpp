@@ -206,7 +206,7 @@ public:
       Var total = fold.initial();
       Var next = std::int64_t{0};
       Var shift = std::int64_t{0};
-      while_([&] { return rows >> shift > first_block; }, [&] { shift += 4; });
+      while_([&] { return (rows >> shift) > first_block; }, [&] { shift += 4; });
       while_([&] { return (shift >= 0) & (total == fold.initial()); },
              [&] {
                const Value first = next;

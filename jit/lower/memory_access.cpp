@@ -26,6 +26,18 @@ void Lowering::emit_read(Id id, const Op &op) {
   llvm::Value *idle = llvm::Constant::getNullValue(type);
   llvm::Instruction *loaded = nullptr;
 
+  if (form == AccessForm::scattered && !mask_) {
+    // Separate loads overlap their cache misses better than a gather does.
+    llvm::Value *addresses = address(op, true);
+    llvm::Value *all = idle;
+    for (int lane = 0; lane < width(); ++lane) {
+      llvm::Value *own =
+          b_.CreateAlignedLoad(type->getScalarType(), b_.CreateExtractElement(addresses, lane), alignment(op.type));
+      all = b_.CreateInsertElement(all, own, lane);
+    }
+    values_[id] = from_memory(all, op.type);
+    return;
+  }
   if (form == AccessForm::scattered) {
     loaded = b_.CreateMaskedGather(type, address(op, true), alignment(op.type), mask_, idle);
   } else if (!is_scalar && mask_) {
