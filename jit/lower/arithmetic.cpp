@@ -3,6 +3,8 @@
 #include "jit/lower/halves.h"
 #include "lib/diagnostics.h"
 
+#include <llvm/IR/Module.h>
+
 namespace ravel::jit {
 namespace {
 
@@ -11,6 +13,14 @@ using Operands = llvm::ArrayRef<llvm::Value *>;
 
 [[noreturn]] void cannot_lower(Code code, Scalar type) {
   fail(Fault::internal, "cannot lower '" + std::string(info(code).name) + "' on " + std::string(name_of(type)));
+}
+
+llvm::Value *extreme_number(Builder &b, const TargetHooks &hooks, bool is_max, llvm::Value *x, llvm::Value *y) {
+  if (!b.GetInsertBlock()->getModule()->getTargetTriple().isX86())
+    return b.CreateBinaryIntrinsic(is_max ? Intrinsic::maximumnum : Intrinsic::minimumnum, x, y);
+  // With AVX-512, LLVM 22 lets those two give a NaN operand back if it knows that the other is a number.
+  return hooks.extreme(b, is_max, b.CreateSelect(b.CreateFCmpUNO(x, x), y, x),
+                       b.CreateSelect(b.CreateFCmpUNO(y, y), x, y));
 }
 
 llvm::Value *on_floats(Builder &b, const TargetHooks &hooks, Code code, Scalar type, Operands x) {
@@ -24,8 +34,8 @@ llvm::Value *on_floats(Builder &b, const TargetHooks &hooks, Code code, Scalar t
   case Code::neg: return b.CreateFNeg(x[0]);
   case Code::min:
   case Code::max: return hooks.extreme(b, code == Code::max, x[0], x[1]);
-  case Code::fmin: return intrinsic(Intrinsic::minimumnum);
-  case Code::fmax: return intrinsic(Intrinsic::maximumnum);
+  case Code::fmin:
+  case Code::fmax: return extreme_number(b, hooks, code == Code::fmax, x[0], x[1]);
   case Code::copysign: return intrinsic(Intrinsic::copysign);
   case Code::abs: return intrinsic(Intrinsic::fabs);
   case Code::sqrt: return intrinsic(Intrinsic::sqrt);
