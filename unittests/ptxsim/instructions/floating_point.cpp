@@ -60,10 +60,14 @@ template <float (*Function)(float)> void decode_approximation(Decoder &d) {
 }
 
 void decode_neg(Decoder &d) {
+  if (d.accept("f16"))
+    return compute(d, [](uint16_t a) -> uint16_t { return a ^ 0x8000; });
   dispatch_float(d, [&]<class T>(T) { compute(d, [](T a) { return -a; }); });
 }
 
 void decode_abs(Decoder &d) {
+  if (d.accept("f16"))
+    return compute(d, [](uint16_t a) -> uint16_t { return a & 0x7fff; });
   dispatch_float(d, [&]<class T>(T) { compute(d, [](T a) { return std::abs(a); }); });
 }
 

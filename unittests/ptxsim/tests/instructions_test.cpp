@@ -25,6 +25,8 @@ TEST_F(Instructions, ConversionToF16RoundsToEven) {
   EXPECT_EQ(result_of("cvt.rn.f16.f32 %h0, 0f3F803000" + and_back), 0x3f804000);
   EXPECT_EQ(result_of("cvt.rn.f16.f32 %h0, 0f477FF000" + and_back), 0x7f800000);
   EXPECT_EQ(result_of("cvt.rn.f16.f64 %h0, 0d3FF0020000000001" + and_back), 0x3f802000);
+  EXPECT_EQ(result_of("cvt.rn.f16.f32 %h0, 0f3F800000; neg.f16 %h0, %h0" + and_back), 0xbf800000);
+  EXPECT_EQ(result_of("cvt.rn.f16.f32 %h0, 0fBF800000; abs.f16 %h0, %h0" + and_back), 0x3f800000);
 }
 
 TEST_F(Instructions, NaNConvertsToZeroOnlyBelow64Bits) {
