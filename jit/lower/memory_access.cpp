@@ -26,8 +26,8 @@ void Lowering::emit_read(Id id, const Op &op) {
   llvm::Value *idle = llvm::Constant::getNullValue(type);
   llvm::Instruction *loaded = nullptr;
 
-  if (form == AccessForm::scattered && !mask_) {
-    // Separate loads overlap their cache misses better than a gather does.
+  if (form == AccessForm::scattered && !mask_ && !is_in_row_) {
+    // Separate loads overlap their cache misses better than a gather does, but their code is too long for short rows.
     llvm::Value *addresses = address(op, true);
     llvm::Value *all = idle;
     for (int lane = 0; lane < width(); ++lane) {
