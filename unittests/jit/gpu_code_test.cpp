@@ -224,8 +224,8 @@ TEST_F(CudaDevice, BlocksCountInTablesOfEachSize) {
 TEST_F(CudaDevice, SinesHoldTheirAccuracyNearMultiplesOfAQuarterTurn) {
   // These two lie unusually close to one.
   std::vector<float> x{0x1.47d0fep34f, 0x1.f37c8ap95f};
-  for (double turns = 1; turns < 1e38; turns = std::ceil(turns * 1.07))
-    x.push_back(static_cast<float>(turns * std::acos(0.0)));
+  for (int step = 0; step < 1290; ++step)
+    x.push_back(static_cast<float>(std::ceil(std::pow(1.07, step)) * std::acos(0.0)));
   std::vector<float> sines(x.size()), cosines(x.size());
   Kernel("k", {"x", "s", "c"}, [](Value a, Value s, Value c) {
     parallel(a.size(), [&](Value i) {
