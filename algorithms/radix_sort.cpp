@@ -10,10 +10,6 @@
 namespace ravel::algorithms {
 namespace {
 
-Value digit_of(const Value &entry, const Value &shift, const Value &digits) {
-  return cast<std::int64_t>(entry >> (shift & 63)) & (digits - 1);
-}
-
 void put_next(const Value &to, const Place &next, const Value &entry) {
   const Value place = next;
   at(to, place) = entry;

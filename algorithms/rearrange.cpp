@@ -1,5 +1,7 @@
 // Reversing, gathering, scattering, flattening and splitting into rows.
 
+#include "algorithms/arrays/fill.h"
+#include "algorithms/arrays/nested.h"
 #include "algorithms/rows.h"
 #include "algorithms/scan.h"
 #include "lib/data.h"
@@ -36,17 +38,47 @@ void update(const Place &place, const Value &value, std::optional<Combine> combi
 
 /// No kernel can move an opaque leaf, so the host does, one item at a time.
 void scatter_on_host(const Array &into, const Lazy &indices, const Lazy &values) {
+  if (Nesting(indices.type()).axes() > 1)
+    fail(Fault::unsupported, fmt::format("{} can only be scattered by a list of indices", into.type().element().text()),
+         "flatten the indices and the values");
   const auto places = cast<std::int64_t>(indices).as<std::vector<std::int64_t>>();
-  const Array items = values.evaluate();
-  if (items.size() != std::ssize(places))
+  const Array items =
+      values.type().rank() > 0 ? values.evaluate() : as_one_item(cpu(), into.type().element(), values.argument());
+  if (items.size() != std::ssize(places) && items.size() != 1)
     fail(Fault::unequal_length,
-         fmt::format("there are {} indices for {}", places.size(), counted(items.size(), "value")));
-  std::vector<Array> targets;
-  targets.reserve(places.size());
+         fmt::format("the count of indices is {}, but that of values is {}", places.size(), items.size()));
   for (const std::int64_t place : places)
-    targets.push_back(into.slice(place, place + 1));
-  for (std::int64_t i = 0; i < items.size(); ++i)
-    copy(items.slice(i, i + 1), targets[i]);
+    expect_index(place, into.size());
+  for (std::int64_t i = 0; i < std::ssize(places); ++i) {
+    Array target = into.slice(places[i], places[i] + 1);
+    copy(items.size() == 1 ? items : items.slice(i, i + 1), target);
+  }
+}
+
+void scatter_directly(Call &call, const Argument &into, std::optional<Combine> combine) {
+  call.choose(combine ? static_cast<int>(*combine) : -1);
+  const auto descend = [&](const auto &self, const Walker &both, const Value &out) -> void {
+    if (both.operand(0).is_row())
+      parallel(both.row_size(), [&](const Value &k) { self(self, both.in_row(k), out); });
+    else
+      update(out[both.operand(0).value()], both.operand(1).value(), combine);
+  };
+  call.run({{"into", into}}, [&](const Inputs &in, const Value &out) {
+    in.for_each([&](const Walker &both, const Value &) { descend(descend, both, out); });
+  });
+}
+
+/// Items that take several stores would mix where they race for a place, so only their positions race.
+void scatter_by_claims(Call &call, const Argument &into, int levels) {
+  const Outline outline(call, levels);
+  const Array winners = uninitialized(call.device(), Scalar::i64, shape_of_items(into, "scatter"));
+  call.run({{"into", into}, {"winners", winners}}, [](const Inputs &in, const Value &out, const Value &claims) {
+    const auto claim_of = [&](const Walker &both) { return at(claims, checked(both.operand(0).value(), out.size())); };
+    in.for_each([&](const Walker &both, const Value &position) { claim_of(both) = position; });
+    in.for_each([&](const Walker &both, const Value &position) {
+      if_(claim_of(both) == position, [&] { out[both.operand(0).value()] = both.operand(1).value(); });
+    });
+  });
 }
 
 void scatter_items(const Argument &into, const Lazy &indices, const Lazy &values, std::optional<Combine> combine) {
@@ -60,20 +92,14 @@ void scatter_items(const Argument &into, const Lazy &indices, const Lazy &values
     return scatter_items(into, on(borrowed(into).device(), indices), values, combine);
 
   Call call("scatter", indices, {.second = &values});
-  call.choose(combine ? static_cast<int>(*combine) : -1);
-  const auto descend = [&](const auto &self, const Walker &both, const Value &out) -> void {
-    if (both.operand(0).is_row())
-      parallel(both.row_size(), [&](const Value &k) { self(self, both.in_row(k), out); });
-    else
-      update(out[both.operand(0).value()], both.operand(1).value(), combine);
-  };
   const auto is_computed = [](const Lazy &each) { return each.mapping() && Nesting(each.type()).levels > 0; };
   if (is_computed(values) && Nesting(values.type()).levels > places.levels)
     return scatter_items(into, indices, on(call.venue(), on(call.venue(), values).evaluate()), combine);
   try {
-    call.run({{"into", into}}, [&](const Inputs &in, const Value &out) {
-      in.for_each([&](const Walker &both, const Value &) { descend(descend, both, out); });
-    });
+    if (combine || into.type().element().kind() == Kind::scalar)
+      scatter_directly(call, into, combine);
+    else
+      scatter_by_claims(call, into, places.levels);
   } catch (const Error &error) {
     if (!is_cured_by_copying(error))
       throw;
@@ -117,16 +143,22 @@ Array gather(const Lazy &items, const Lazy &indices) {
   const Venue venue = venue_of(items, {.second = &indices});
   const Lazy table = items.mapping() ? Lazy(on(venue, items).evaluate()) : items;
   const Lazy positions = on(venue, indices);
-  if (source.rank == 1 && source.type.element().is_plain())
-    return map_items(with([](const Value &index, const Value &all) { return all[index]; }, table), positions);
-  if (places.axes() == 1)
+  const bool copies = source.rank == 1 && source.type.element().is_plain();
+  if (!copies && places.axes() == 1)
     return take(venue.device, table.argument(), stored(positions), Layout::soa());
   if (source.rank > 1)
     fail(Fault::unsupported, "the rows of an N-d array can only be gathered by a list of indices",
          "flatten the indices");
   Call call("gather", positions);
-  return Outline(call, places.levels)
-      .around(take(venue.device, table.argument(), flat_items(positions, places.levels), Layout::soa()));
+  const Outline outline(call, places.levels);
+  if (!copies)
+    return outline.around(take(venue.device, table.argument(), flat_items(positions, places.levels), Layout::soa()));
+  const Array picked = uninitialized(venue.device, source.type.element(), {outline.count});
+  call.run(
+      {{"source", table.argument()}, {"result", picked}}, [](const Inputs &in, const Value &all, const Value &out) {
+        in.for_each([&](const Walker &index, const Value &place) { at(out, place) = all[index.operand(0).value()]; });
+      });
+  return outline.around(picked);
 }
 
 Array gather(const Lazy &items, const Lazy &indices, const Along &along) {

@@ -87,8 +87,8 @@ Outline::Outline(Call &call, int levels) : Outline(call.shape()) {
 }
 
 Array Outline::around(Array items) const {
-  for (auto level = offsets.rbegin(); level != offsets.rend(); ++level)
-    items = lists_over(*level, items);
+  for (std::size_t level = offsets.size(); level-- > 0;)
+    items = lists_over(offsets[level], items);
   return shape.size() > 1 ? items.reshape(shape) : items;
 }
 
@@ -155,7 +155,7 @@ Array Rows::with_rows(const Array &other_offsets, const Array &others) const {
 
 void Rows::expect_rows_like(const Rows &other) const {
   if (outer_.shape != other.outer_.shape || count() != other.count())
-    fail(Fault::unequal_length, fmt::format("{} do not go together with {}{}", counted(count(), "row"), other.count(),
+    fail(Fault::unequal_length, fmt::format("{} cannot go together with {}{}", counted(count(), "row"), other.count(),
                                             count() == other.count() ? " in another shape" : ""));
   bool agree = outer_.offsets.size() == other.outer_.offsets.size();
   for (std::size_t level = 0; agree && level < outer_.offsets.size(); ++level)

@@ -20,7 +20,6 @@ struct Piece {
   Place tables = shared<std::uint32_t>({warps_in_block * most_digits});
 
   Place counter(const Value &digit) const { return at(tables, warp_index() * most_digits + digit); }
-  Value digit_of(const Value &entry) const { return cast<std::int64_t>(entry >> (shift & 63)) & (digits - 1); }
 
   /// Runs `visit(counter, its place among the counts of all pieces)`.
   void for_each_digit(FunctionRef<void(const Place &, const Value &)> visit) const {
@@ -65,7 +64,7 @@ const Kernel &count_digits_in_warps() {
       "sort", {"entries", "shift", "digits", "counts"}, [](Value entries, Value shift, Value digits, Value counts) {
         for_each_piece_of(entries, shift, digits, [&](const Piece &piece) {
           piece.for_each_entry([&](const Value &entry, const Value &has_entry) {
-            if_(has_entry, [&] { atomic_add(piece.counter(piece.digit_of(entry)), 1); });
+            if_(has_entry, [&] { atomic_add(piece.counter(digit_of(entry, shift, digits)), 1); });
           });
           barrier();
           piece.for_each_digit([&](const Place &count, const Value &rank) { at(counts, rank) = count; });
@@ -82,7 +81,7 @@ const Kernel &move_by_digit_in_warps() {
           piece.for_each_digit([&](const Place &next, const Value &rank) { next = at(starts, rank); });
           barrier();
           piece.for_each_entry([&](const Value &entry, const Value &has_entry) {
-            const Value digit = piece.digit_of(entry);
+            const Value digit = digit_of(entry, shift, digits);
             const Value same = lanes_with(digit, has_entry);
             const Value leader = lowest_lane(same);
             // The first lane with a digit takes the places of all that have it.

@@ -1,6 +1,7 @@
 // The algorithms, as functions of scripts. The library does their work; this only reads their arguments.
 
 #include "script/interpreter.h"
+#include "script/stores.h"
 
 #include <ravel/algorithms.h>
 
@@ -145,7 +146,11 @@ std::span<const Interpreter::LibraryFunction> Interpreter::algorithm_functions()
        [](Interpreter &in, Arguments a) -> Maybe {
          Array into = in.array_at(a[0]);
          const Lazy indices = in.lazy_at(a[1]);
-         const Lazy values = in.lazy_at(a[2]);
+         Deferred given = in.defer(a[2]);
+         // The host moves strings, and it takes them from a list.
+         if (const Datum *one = std::get_if<Datum>(&given); one && one->type.rank() == 0 && one->type.node().has_opaque)
+           given = of_array(make_array(convert(in.formulas_, only_item(*one), into.type(), "values")));
+         const Lazy values = in.as_lazy(given);
          if (a.size() == 3)
            return scatter(into, indices, values), std::nullopt;
          const std::optional<Combine> combine = in.function_at(a[3]).known();

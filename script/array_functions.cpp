@@ -36,8 +36,6 @@ int clamped(std::int64_t number) {
 }
 
 /// The list literal `[item]`.
-Datum only_item(Datum item) { return {.type = Type::list(Type::tuple({})), .parts = {std::move(item)}}; }
-
 Layout split_all_but(const std::vector<Type> &kept_whole) {
   return Layout::mixed([kept_whole](std::string_view, Type type) {
     return std::ranges::find(kept_whole, type) == kept_whole.end() ? Layout::soa() : Layout::aos();

@@ -152,7 +152,8 @@ bool Interpreter::condition(const Expression &expression) {
   const Datum value = evaluate(expression);
   if (value.type != Scalar::boolean)
     fail_at(locate(expression.at), Fault::type, fmt::format("a condition must be bool, not {}", value.type.text()),
-            "compare it, as in x != 0");
+            is_sequence(value.type) ? "join arrays of bools with & and |, and test one with any or all"
+                                    : "compare it, as in x != 0");
   return value.word != 0;
 }
 

@@ -20,4 +20,7 @@ void store(const Element &target, const Datum &converted);
 /// A struct of arrays that holds a converted list or N-d array.
 Array make_array(const Datum &converted);
 
+/// A list literal of one item, which `convert` gives a type.
+inline Datum only_item(Datum item) { return {.type = Type::list(Type::tuple({})), .parts = {std::move(item)}}; }
+
 } // namespace ravel::script

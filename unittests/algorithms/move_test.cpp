@@ -139,6 +139,8 @@ TEST_P(EveryDevice, ListsAndStringsComeAlongInEveryLayout) {
   std::vector<std::string> names{"a", "b", "c"};
   scatter(names, HERE(std::vector{2, 0}), std::vector<std::string>{"last", "first"});
   EXPECT_THAT(names, ElementsAre("first", "b", "last"));
+  scatter(names, HERE(std::vector{0, 1}), std::string("both"));
+  EXPECT_THAT(names, ElementsAre("both", "both", "last"));
 }
 
 TEST_P(EveryDevice, ReverseGatherAndScatterAgreeWithLoops) {

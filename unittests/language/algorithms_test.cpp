@@ -12,6 +12,7 @@ TEST_P(ScriptOnDevice, ArithmeticGoesThroughWholeArrays) {
   prints("a[1..3] += [1, 2]; a[0..3] *= k; a", "[2,10,22]");
   prints("var b = a; b -= 2; (a, b)", "[[2,10,22],[0,8,20]]");
   EXPECT_EQ(fails("\n1 + a + [1, 2]", Fault::unequal_length, "3 and 2").line, 2U);
+  fails("a > 1 && a < 5", Fault::type, "with & and |");
   fails("[1, 2] / [1, 0]", Fault::division_by_zero, "test.rvl:1:8");
 }
 
@@ -55,9 +56,31 @@ TEST_P(ScriptOnDevice, MovingItemsCarriesTheirStrings) {
   prints("scatter(t.n, [0, 0, 1], 5, add); scatter(t.s, [1], [\"z\"]); t",
          R"([{"s":"b","n":12},{"s":"z","n":6},{"s":"a","n":2}])");
   fails("scatter(t.n, [0], 5, |a, b| a)", Fault::type, "it takes add");
-  const Diagnostic error = fails("\ngather([1], [1])", Fault::out_of_range, "index 1");
+  const Diagnostic error = fails("\ngather([1], [1])", Fault::out_of_range, "kernel 'gather'");
+  EXPECT_EQ(error.index, 1);
   EXPECT_EQ(error.file, "test.rvl");
   EXPECT_EQ(error.line, 2U);
+}
+
+TEST_P(ScriptOnDevice, OneWholeItemWinsEachPlaceOfAScatter) {
+  run("let n = 4096; let places = range(n) / 32; let records = zeros({a: i64, b: f64[8], c: i64}, n / 32)");
+  run("fn same(i) { return {a: i, b: zero(f64[8]), c: i} }; let rows = lists(i64, range(n / 32) * 0 + 20)");
+  prints(
+      "scatter(records, places, map(same, range(n))); all((records.a == records.c) & (records.a / 32 == range(128)))",
+      "true");
+  prints("scatter(rows, places, lists(i64, places * 0 + 20) + range(n)); all(rows == max(rows, per_row))", "true");
+  prints("let p = map(|i| {x: i, y: i}, range(3)); scatter(p, [[], [2, 0], []], {x: 7, y: 8}); p.y", "[8,1,8]");
+  prints("scatter(p, [1, 2, 0], p); p.y", "[8,8,1]");
+  fails("scatter(p, [0, 3], {x: 5, y: 5})", Fault::out_of_range, "index 3 is out of range for the extent 3");
+}
+
+TEST_P(ScriptOnDevice, ScatterBroadcastsStringsAndChecksTheirIndicesFirst) {
+  prints(R"(let s = ["a", "b", "c"]; scatter(s, [0, 2], "y"); s; scatter(s, [1, 2], ["z"]); s)",
+         R"(["y","b","y"] ["y","z","z"])");
+  fails(R"(scatter(s, [0, -1], "q"))", Fault::out_of_range, "index -1");
+  fails(R"(scatter(s, [0], ["p", "q"]))", Fault::unequal_length, "indices is 1, but that of values is 2");
+  fails(R"(scatter(s, [[0]], "q"))", Fault::unsupported, "flatten the indices");
+  prints("s", R"(["y","z","z"])");
 }
 
 TEST_P(ScriptOnDevice, AKernelDrawsTheSameRandomNumbersAsAScript) {
