@@ -166,8 +166,13 @@ public:
     const auto number = [&](double value) { return llvm::ConstantFP::get(x[0]->getType(), value); };
     if (name == "pow") // libclc overflows on huge exponents, which all give what 2^64 gives
       return call_library(b, name, {x[0], b.CreateMaximum(b.CreateMinimum(x[1], number(0x1p64)), number(-0x1p64))});
-    if (!x[0]->getType()->isFloatTy())
-      return call_library(b, name, x);
+    if (!x[0]->getType()->isFloatTy()) {
+      constexpr std::string_view lose_the_sign_of_zero[] = {"expm1", "sin", "tan", "asin", "atan", "erf"};
+      llvm::Value *result = call_library(b, name, x);
+      return llvm::is_contained(lose_the_sign_of_zero, name)
+                 ? b.CreateSelect(b.CreateFCmpOEQ(x[0], number(0)), x[0], result)
+                 : result;
+    }
     if (llvm::Value *own = single_precision(b, name, x[0]))
       return own;
     if (name == "exp2") {

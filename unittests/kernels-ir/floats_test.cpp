@@ -1,6 +1,7 @@
 // IEEE arithmetic, contraction, and the accuracy of the elementary functions.
 
 #include "unittests/kernels-ir/support.h"
+#include "unittests/support/elementary.h"
 
 #include <random>
 
@@ -146,45 +147,8 @@ TEST_P(EveryDevice, FastMathStaysClose) {
     EXPECT_NEAR(x[i], (i + 1) / 3.0 + 1 / std::sqrt(i + 1), 1e-4);
 }
 
-struct Function {
-  const char *name;
-  Value (*traced)(Value, Value);
-  long double (*reference)(long double, long double);
-};
-
-#define FUNCTION(name, ...)                                                                                            \
-  {#name, [](Value a, [[maybe_unused]] Value b) { return name(__VA_ARGS__); },                                         \
-   [](long double a, [[maybe_unused]] long double b) { return std::name(__VA_ARGS__); }}
-
-const Function functions[] = {
-    FUNCTION(exp, a),
-    FUNCTION(exp2, a),
-    FUNCTION(expm1, a),
-    FUNCTION(log, a),
-    FUNCTION(log2, a),
-    FUNCTION(log10, a),
-    FUNCTION(log1p, a),
-    FUNCTION(sin, a),
-    FUNCTION(cos, a),
-    FUNCTION(tan, a),
-    FUNCTION(asin, a),
-    FUNCTION(acos, a),
-    FUNCTION(atan, a),
-    FUNCTION(sinh, a),
-    FUNCTION(cosh, a),
-    FUNCTION(tanh, a),
-    FUNCTION(erf, a),
-    FUNCTION(pow, a, b),
-    FUNCTION(atan2, a, b),
-    {"rsqrt", [](Value a, Value) { return rsqrt(a); }, [](long double a, long double) { return 1 / std::sqrt(a); }}};
-
-template <class T> double ulps(T found, long double exact) {
-  using Limits = std::numeric_limits<T>;
-  if (const T nearest = static_cast<T>(exact); !std::isfinite(nearest) || !std::isfinite(found))
-    return same(found, nearest) ? 0 : inf32;
-  const int exponent = std::max(std::ilogb(exact), Limits::min_exponent - 1);
-  return static_cast<double>(std::abs(found - exact) / std::ldexp(1.0L, exponent - Limits::digits + 1));
-}
+using Function = ElementaryFunction<long double>;
+const std::vector<Function> functions = elementary_functions<long double>();
 
 /// The worst error of each function goes into the test's XML report.
 template <class T> void expect_accurate(Device device, Options options) {
