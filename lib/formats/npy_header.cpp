@@ -20,6 +20,8 @@ constexpr std::string_view magic = "\x93NUMPY";
 constexpr std::int64_t length_offset = magic.size() + 2;
 constexpr std::int64_t max_header_bytes = 1 << 20;
 constexpr std::size_t max_fields = 1 << 14;
+/// Beyond one for each byte of the file.
+constexpr std::int64_t max_empty_values = 1 << 20;
 constexpr std::int64_t max_bytes = std::int64_t{1} << 60;
 
 constexpr int length_bytes(int version) { return version == 1 ? 2 : 4; }
@@ -51,7 +53,6 @@ Dtype scalar(Scalar type, bool is_big_endian) {
 }
 
 Dtype repeated(Form form, Dtype element, std::int64_t length, const PythonLiteral &where) {
-  // The file's size bounds the number of values only if each takes some of it.
   if (element.size == 0 && length > 1)
     refuse_header(where.offset, "a subarray repeats something that takes no bytes");
   Dtype array{.form = form,
@@ -105,6 +106,14 @@ Dtype parse_code(const PythonLiteral &descr) {
 }
 
 Dtype parse_dtype(const PythonLiteral &descr);
+
+/// The values in one element that take none of the file, such as strings of length 0. They do take memory and time.
+double empty_values(const Dtype &dtype) {
+  double count = 0;
+  for (const Dtype &part : dtype.parts)
+    count += empty_values(part);
+  return count * (dtype.form == Form::subarray ? static_cast<double>(dtype.stored.length()) : 1) + (dtype.size == 0);
+}
 
 Dtype with_shape(Dtype dtype, const PythonLiteral &shape) {
   for (std::vector<std::int64_t> extents = parse_shape(shape); !extents.empty(); extents.pop_back())
@@ -214,8 +223,9 @@ NpyHeader read_npy_header(const InputFile &file) {
     header.shape = {1};
   for (const std::int64_t extent : header.shape)
     header.count *= extent;
-  if (header.dtype.size == 0 && header.count > max_header_bytes)
-    refuse_header(shape.offset, fmt::format("there are {} elements that take no bytes", header.count));
+  if (const double empty = empty_values(header.dtype) * static_cast<double>(header.count);
+      empty > static_cast<double>(max_empty_values + file.size()))
+    refuse_header(shape.offset, fmt::format("there are {} values that take no bytes", empty));
   expect_size(file, header.data_offset + bounded(Wide{header.count} * header.dtype.size, shape),
               "the data of shape " + shape_text(header.shape));
   return header;

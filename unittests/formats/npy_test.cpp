@@ -143,6 +143,9 @@ TEST_F(Npy, ABadHeaderIsRefused) {
       {npy_bytes(header("'<f16'", "(0,)")), "without loss"},
       {npy_bytes(header("'|S0'", "(1000000000000,)")), "no bytes"},
       {npy_bytes(header("[('a', '|S0', (1000000000000,))]", "(1,)")), "no bytes"},
+      {npy_bytes(header("[('a', '|S0'), ('b', '|S0'), ('c', '|S0'), ('d', '|u1')]", "(1000000,)")) +
+           std::string(1'000'000, '\0'),
+       "3000000 values that take no bytes"},
       {npy_bytes(header("[('a', '|u1'), ('a', '|u1')]", "(0,)")), "two fields named"},
       {npy_bytes(header("'<U1'", "(1,)")) + "\xff\xff\xff\xff", "not valid Unicode"}};
   for (const auto &[bytes, reason] : cases)
