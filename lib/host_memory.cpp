@@ -53,7 +53,7 @@ public:
     return memory;
   }
 
-  void keep(void *memory, std::size_t size) {
+  void keep(void *memory, std::size_t size) try {
     Block block{{memory, std::free}, size};
     if (size > most_bytes_)
       return;
@@ -64,6 +64,8 @@ public:
       bytes_ -= blocks_.back().size;
       evicted.splice(evicted.begin(), blocks_, std::prev(blocks_.end()));
     }
+  } catch (const std::bad_alloc &) {
+    return; // It has been freed instead.
   }
 
   void clear() {

@@ -18,7 +18,9 @@ std::shared_ptr<void> Allocator::try_allocate(MemoryKind kind, std::size_t bytes
   if (bytes > PTRDIFF_MAX / 2)
     return nullptr;
   // The driver refuses 0 bytes, and an atomic on a byte touches the whole word around it.
-  Block block{kind, 0, static_cast<std::size_t>(round_up(std::max<std::int64_t>(bytes, 1), 4))};
+  const auto whole_words = static_cast<std::size_t>(round_up(std::max<std::int64_t>(bytes, 1), 4));
+  const auto owner = std::make_shared<Owner>(*this, counted_in, bytes, std::list<Block>{{kind, 0, whole_words}});
+  Block block = owner->block.front();
   const auto succeeds = [](const auto &call, auto... arguments) {
     return call.succeeds_unless(cu::out_of_memory, arguments...);
   };
@@ -35,11 +37,8 @@ std::shared_ptr<void> Allocator::try_allocate(MemoryKind kind, std::size_t bytes
     return nullptr;
   }
   counted_in.count(&Counters::allocations, bytes);
-  std::shared_ptr<void> memory(pointer_at(static_cast<std::int64_t>(block.address)),
-                               [this, block, bytes, &counted_in](void *) {
-                                 counted_in.count(&Counters::frees, bytes);
-                                 context_.release([&] { drop(block); });
-                               });
+  owner->block.front() = block;
+  std::shared_ptr<void> memory(owner, pointer_at(static_cast<std::int64_t>(block.address)));
   if (const ByteAccess whole{address_of(memory.get()), static_cast<std::int64_t>(block.bytes), true};
       pool_ && kind == MemoryKind::device)
     timeline_.record(lane, {&whole, 1});
@@ -59,13 +58,25 @@ Diagnostic Allocator::no_room(MemoryKind kind, std::size_t bytes, const Counters
           .advice = "drop arrays that are no longer needed, or work on the data in parts"};
 }
 
-void Allocator::drop(const Block &block) {
-  if (pool_ && block.kind == MemoryKind::device)
-    return timeline_.free_in_order(static_cast<std::int64_t>(block.address), static_cast<std::int64_t>(block.bytes));
+Allocator::Owner::~Owner() {
+  if (block.front().address == 0)
+    return;
+  counted_in.count(&Counters::frees, counted_bytes);
+  if (may_call_driver())
+    allocator.drop(block);
+}
+
+void Allocator::drop(std::list<Block> &one) {
+  const Block &block = one.front();
+  const auto free_in_order = [&] {
+    timeline_.free_in_order(static_cast<std::int64_t>(block.address), static_cast<std::int64_t>(block.bytes));
+  };
+  if (pool_ && block.kind == MemoryKind::device && context_.release(free_in_order))
+    return;
   // The other frees may wait for the whole GPU, or may not wait even for work that uses the memory.
   const std::lock_guard lock(mutex_);
-  dropped_.push_back(block);
   dropped_bytes_ += block.bytes;
+  dropped_.splice(dropped_.end(), one);
 }
 
 bool Allocator::is_hoarding() {
@@ -74,7 +85,7 @@ bool Allocator::is_hoarding() {
 }
 
 void Allocator::free_dropped() {
-  std::vector<Block> blocks;
+  std::list<Block> blocks;
   if (const std::lock_guard lock(mutex_); !dropped_.empty() && timeline_.is_idle()) {
     blocks.swap(dropped_);
     dropped_bytes_ = 0;

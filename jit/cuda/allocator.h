@@ -28,13 +28,23 @@ private:
     std::size_t bytes;
   };
 
-  void drop(const Block &block);
+  /// A list of one block, so that dropping it needs no memory.
+  struct Owner {
+    Allocator &allocator;
+    MemorySpace &counted_in;
+    std::size_t counted_bytes;
+    std::list<Block> block;
+
+    ~Owner();
+  };
+
+  void drop(std::list<Block> &one);
 
   const CudaContext &context_;
   Timeline &timeline_;
   CudaHandle pool_ = nullptr; ///< null if the driver or the GPU has no pools
   std::mutex mutex_;
-  std::vector<Block> dropped_;
+  std::list<Block> dropped_;
   std::size_t dropped_bytes_ = 0;
 };
 

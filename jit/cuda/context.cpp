@@ -49,12 +49,13 @@ CudaContext::Current::~Current() {
   pushed = outer_;
 }
 
-void CudaContext::release(detail::FunctionRef<void()> call) const noexcept {
+bool CudaContext::release(detail::FunctionRef<void()> call) const noexcept {
   try {
     const Current current(*this);
     call();
-  } catch (const Error &) {
-    return; // The context is ruined or gone, and what it held goes with it.
+    return true;
+  } catch (const std::exception &) {
+    return false; // Mostly the context is ruined or gone, and what it held goes with it.
   }
 }
 

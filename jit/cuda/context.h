@@ -28,8 +28,8 @@ public:
     CudaHandle outer_;
   };
 
-  /// For destructors: does nothing where the driver cannot be used, and ignores its errors.
-  void release(detail::FunctionRef<void()> call) const noexcept;
+  /// For destructors: does nothing where the driver cannot be used, and says whether `call` ended without an error.
+  bool release(detail::FunctionRef<void()> call) const noexcept;
 
   int attribute(int which) const;
   /// The context is current.

@@ -226,6 +226,8 @@ private:
       result = run_schedule(*program_, runner.words(), runner);
     } catch (...) {
       // The tasks that were queued need the code, and the staged data that the caller is about to drop.
+      // The caller hears of this error, so a failed check must not surprise a later wait.
+      in_flight->is_awaited = true;
       timeline.record(stream.lane(), launch.device_buffers, in_flight);
       stream.gpu().context.release([&] { stream.synchronize(); });
       throw;

@@ -20,7 +20,7 @@ using Current = CudaContext::Current;
 Gpu &gpu_of(const Device &device) { return CudaStream::of(device).gpu(); }
 
 Device open_stream(Gpu &gpu, CudaHandle stream, bool is_borrowed) {
-  return std::make_shared<CudaStream>(gpu, gpu.timeline.open(stream, is_borrowed))->device();
+  return std::make_shared<CudaStream>(gpu, stream, is_borrowed)->device();
 }
 
 class DriverMemory final : public std::pmr::memory_resource {
@@ -70,7 +70,12 @@ Device new_stream(const Device &device) {
   const Current current(gpu_of(device).context);
   CudaHandle stream = nullptr;
   driver().cuStreamCreate(&stream, 0);
-  return open_stream(gpu_of(device), stream, false);
+  try {
+    return open_stream(gpu_of(device), stream, false);
+  } catch (...) {
+    driver().cuStreamDestroy_v2.unchecked(stream);
+    throw;
+  }
 }
 
 Device on_stream(const Device &gpu, void *stream) {

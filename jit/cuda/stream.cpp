@@ -19,6 +19,9 @@ using Current = CudaContext::Current;
 
 CudaStream::CudaStream(Gpu &gpu, Lane &lane) : gpu_(gpu), lane_(lane), id_(++streams_made) {}
 
+CudaStream::CudaStream(Gpu &gpu, CudaHandle stream, bool is_borrowed)
+    : CudaStream(gpu, gpu.timeline.open(stream, is_borrowed)) {}
+
 CudaStream::~CudaStream() {
   if (is_home() || !may_call_driver())
     return;
@@ -128,7 +131,7 @@ std::int64_t CudaStream::scratch(std::int64_t bytes) {
 void CudaStream::submit(std::initializer_list<ByteAccess> accesses, FunctionRef<void()> enqueue) {
   const Current current(gpu_.context);
   gpu_.timeline.prepare(lane_, accesses);
-  enqueue();
+  queue_or_finish(lane_, enqueue);
   gpu_.timeline.record(lane_, accesses);
 }
 

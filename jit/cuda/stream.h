@@ -11,6 +11,8 @@ struct Gpu;
 class CudaStream final : public MemorySpace, public std::enable_shared_from_this<CudaStream> {
 public:
   CudaStream(Gpu &gpu, Lane &lane);
+  /// Opens a lane for the stream.
+  CudaStream(Gpu &gpu, CudaHandle stream, bool is_borrowed);
   ~CudaStream() override;
 
   static CudaStream &of(const Device &gpu) { return static_cast<CudaStream &>(gpu.stream()); }

@@ -28,6 +28,7 @@ void refuse_capture(CudaHandle stream) {
 
 Timeline::Timeline(const CudaContext &context) : context_(context) {
   lanes_.push_back({.marker = context.new_event()});
+  advance(home()); // so that `close` finds its entry in the clock, and needs no memory
   // A blocking stream, so that it is ordered after what the application did on the default one.
   driver().cuStreamCreate(&home().stream, 0);
 }
@@ -45,9 +46,15 @@ Lane &Timeline::open(CudaHandle stream, bool is_borrowed) {
 
 void Timeline::close(Lane &lane) {
   const std::lock_guard lock(mutex_);
-  context_.release([&] { follow(home(), lane); });
   advance(home());
-  home().accesses.add(lane.accesses, now_);
+  const auto inherit = [&] {
+    follow(home(), lane);
+    home().accesses.add(lane.accesses, now_);
+  };
+  if (!context_.release(inherit))
+    context_.release([&] {
+      lane.is_borrowed ? driver().cuEventSynchronize(lane.marker.get()) : driver().cuStreamSynchronize(lane.stream);
+    });
   for (const Launches *launches : {&in_flight_, &failed_})
     for (const std::shared_ptr<InFlight> &launch : *launches)
       if (launch->lane == &lane)
@@ -65,18 +72,20 @@ void Timeline::prepare(Lane &lane, std::span<const ByteAccess> accesses) {
 }
 
 void Timeline::record(Lane &lane, std::span<const ByteAccess> accesses, std::shared_ptr<InFlight> launch) {
-  const std::lock_guard lock(mutex_);
-  advance(lane);
-  if (lanes_.size() > 1)
-    for (const ByteAccess &access : accesses)
-      lane.accesses.add(access, now_);
-  if (launch) {
-    launch->lane = &lane;
-    launch->tick = now_;
-    in_flight_.push_back(std::move(launch));
-  }
-  if (lane.is_borrowed)
-    mark(lane);
+  queue_or_finish(lane, [&] {
+    const std::lock_guard lock(mutex_);
+    advance(lane);
+    if (lanes_.size() > 1)
+      for (const ByteAccess &access : accesses)
+        lane.accesses.add(access, now_);
+    if (launch) {
+      launch->lane = &lane;
+      launch->tick = now_;
+      in_flight_.push_back(std::move(launch));
+    }
+    if (lane.is_borrowed)
+      mark(lane);
+  });
 }
 
 Clock Timeline::mark(Lane &lane, CudaHandle event) {
@@ -133,21 +142,24 @@ void Timeline::reach(const Clock &clock) {
 
 void Timeline::retire(const Launches &launches, std::span<const Failure> failures) {
   const std::lock_guard lock(mutex_);
-  // Both lists are in the order of launching, and another thread may have retired some.
+  // Another thread may have retired some. What can throw comes before the list is changed.
+  for (std::size_t i = 0; i < launches.size(); ++i)
+    if (failures[i].check != 0 && std::ranges::find(in_flight_, launches[i]) != in_flight_.end())
+      launches[i]->failure = launches[i]->program->explain(failures[i]);
+  failed_.reserve(failed_.size() + lanes_.size());
+
+  // Both lists are in the order of launching.
   auto kept = in_flight_.begin();
   auto next = kept;
-  for (std::size_t i = 0; i < launches.size(); ++i) {
-    const auto found = std::find(next, in_flight_.end(), launches[i]);
+  for (const std::shared_ptr<InFlight> &launch : launches) {
+    const auto found = std::find(next, in_flight_.end(), launch);
     if (found == in_flight_.end())
       continue;
     kept = kept == next ? found : std::move(next, found, kept);
     next = found + 1;
-    InFlight &launch = *launches[i];
-    if (failures[i].check != 0)
-      launch.failure = launch.program->explain(failures[i]);
-    if (launch.failure && !launch.is_awaited &&
-        std::ranges::none_of(failed_, [&](const auto &earlier) { return earlier->lane == launch.lane; }))
-      failed_.push_back(launches[i]);
+    if (launch->failure && !launch->is_awaited &&
+        std::ranges::none_of(failed_, [&](const auto &earlier) { return earlier->lane == launch->lane; }))
+      failed_.push_back(launch);
   }
   in_flight_.erase(kept, next);
 }

@@ -28,6 +28,12 @@ struct Lane {
   AccessLog accesses{};
 };
 
+/// Calls `queue`, and waits for the stream if that throws, since nothing keeps track of the work that it did queue.
+inline void queue_or_finish(const Lane &lane, FunctionRef<void()> queue) try { queue(); } catch (...) {
+  driver().cuStreamSynchronize.unchecked(lane.stream);
+  throw;
+}
+
 /// A launch whose work may still be in a stream.
 struct InFlight {
   std::shared_ptr<const void> code;
@@ -43,7 +49,8 @@ struct InFlight {
 
 using Launches = std::vector<std::shared_ptr<InFlight>>;
 
-/// Its members need the context to be current. None waits for the GPU, and threads may call them at once.
+/// Its members need the context to be current. None waits for the GPU unless it fails, and threads may call them at
+/// once.
 class Timeline {
 public:
   explicit Timeline(const CudaContext &context);

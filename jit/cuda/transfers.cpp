@@ -122,18 +122,20 @@ void CudaStream::read_status(std::span<const StatusRead> reads) {
   };
   // With no more than half a buffer outstanding, the ring cannot come round to it.
   constexpr std::size_t most = largest_piece / 2;
-  for (const StatusRead &read : reads)
-    for (std::size_t offset = 0; offset < read.bytes; offset += most) {
-      const std::size_t size = std::min(most, read.bytes - offset);
-      if (requested_bytes + size > most)
-        collect();
-      const PinnedRing::Piece piece = ring->next(size);
-      driver().cuMemcpyDtoHAsync_v2(piece.memory, read.from + offset, size, lane_.stream);
-      count(&Counters::status, size);
-      requested.push_back({static_cast<char *>(read.to) + offset, address_of(piece.memory), size});
-      requested_bytes += size + buffer_alignment;
-    }
-  collect();
+  queue_or_finish(lane_, [&] {
+    for (const StatusRead &read : reads)
+      for (std::size_t offset = 0; offset < read.bytes; offset += most) {
+        const std::size_t size = std::min(most, read.bytes - offset);
+        if (requested_bytes + size > most)
+          collect();
+        const PinnedRing::Piece piece = ring->next(size);
+        driver().cuMemcpyDtoHAsync_v2(piece.memory, read.from + offset, size, lane_.stream);
+        count(&Counters::status, size);
+        requested.push_back({static_cast<char *>(read.to) + offset, address_of(piece.memory), size});
+        requested_bytes += size + buffer_alignment;
+      }
+    collect();
+  });
 }
 
 void CudaStream::copy_from(std::int64_t to, MemorySpace &source, std::int64_t from, std::size_t bytes) {
@@ -162,8 +164,8 @@ void CudaStream::copy_from_peer(std::int64_t to, CudaStream &source, std::int64_
     // Unlike a plain copy, this one works for pool memory, and between GPUs that cannot reach each other.
     submit({writing(to, bytes)}, [&] {
       driver().cuMemcpyPeerAsync(to, gpu_.context.handle, from, source.gpu_.context.handle, bytes, lane_.stream);
+      hand_over(*this, source);
     });
-    hand_over(*this, source);
   });
   count(&Counters::peer_copies, bytes);
 }

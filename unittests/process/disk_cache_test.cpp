@@ -6,6 +6,9 @@
 #include <future>
 
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/mount.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -298,6 +301,44 @@ TEST_F(DiskCache, ALimitOnFileSizeCostsOnlyTime) {
   adding_hits();
   setrlimit(RLIMIT_FSIZE, &before);
   EXPECT_THAT(entries(), IsEmpty());
+}
+
+TEST_F(DiskCache, AFullDiskCostsOnlyTime) {
+  // A file system of one page, which only the child sees.
+  const auto mount_small_disk = [&] {
+    return unshare(CLONE_NEWNS) == 0 && mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0 &&
+           mount("small", folder.c_str(), "tmpfs", 0, "size=4k,mode=700") == 0;
+  };
+  fs::create_directory(folder);
+  if (status_of_child([&] { std::_Exit(mount_small_disk() ? 0 : 1); }) != 0)
+    GTEST_SKIP() << "this user may not mount a file system";
+  in_fresh_process([&] {
+    ASSERT_TRUE(mount_small_disk());
+    overwrite(folder / "filling", std::string(4096, 'f'));
+    adding_hits();
+    EXPECT_THAT(entries(), IsEmpty());
+    fs::remove(folder / "filling");
+    adding_hits();
+    EXPECT_TRUE(adding_hits());
+  });
+}
+
+TEST_F(DiskCache, AProcessThatIsKilledWhileItWritesSpoilsNothing) {
+  in_fresh_process([&] {
+    adding_hits(0);
+    for (const int moment : {DN_CREATE, DN_MODIFY, DN_RENAME}) {
+      const int status = status_of_child([&] {
+        // The system sends the signal as soon as that happens to a file in the folder.
+        const int watched = open(folder.c_str(), O_RDONLY);
+        fcntl(watched, F_SETSIG, SIGKILL);
+        EXPECT_EQ(fcntl(watched, F_NOTIFY, moment), 0);
+        adding_hits(moment);
+      });
+      EXPECT_EQ(status, SIGKILL);
+      EXPECT_EQ(adding_hits(moment), moment == DN_RENAME);
+      EXPECT_TRUE(adding_hits(moment));
+    }
+  });
 }
 
 TEST_F(DiskCache, KeepsToItsSizeAndLeavesOtherFilesAlone) {

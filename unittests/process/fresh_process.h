@@ -5,6 +5,9 @@
 #include <cstdlib>
 #include <iostream>
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 namespace ravel::test {
 
 /// Sets a variable for the processes that are started while it lives.
@@ -37,6 +40,20 @@ private:
 inline void in_fresh_process(detail::FunctionRef<void()> body) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   EXPECT_EXIT((body(), exit_with_verdict()), testing::ExitedWithCode(0), "");
+}
+
+/// Runs `body` in a forked child, and gives its status as `waitpid` does: 0 if it ends and no EXPECT has failed.
+inline int status_of_child(detail::FunctionRef<void()> body) {
+  std::fflush(nullptr);
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60); // a deadlock fails the test
+    body();
+    exit_with_verdict();
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  return status;
 }
 
 /// Compiles and runs a kernel.

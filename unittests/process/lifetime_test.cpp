@@ -1,26 +1,14 @@
 // Forking, exiting, and the memory that a process holds.
 
 #include "unittests/process/fresh_process.h"
+#include "unittests/support/process_memory.h"
 
-#include <fstream>
 #include <memory_resource>
-#include <sys/wait.h>
-#include <unistd.h>
 
 namespace ravel::test {
 namespace {
 
-void in_forked_child(detail::FunctionRef<void()> body) {
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(60); // a deadlock fails the test
-    body();
-    exit_with_verdict();
-  }
-  int status = -1;
-  waitpid(child, &status, 0);
-  EXPECT_EQ(status, 0);
-}
+void in_forked_child(detail::FunctionRef<void()> body) { EXPECT_EQ(status_of_child(body), 0); }
 
 TEST(Fork, ChildCompilesAndRunsOnTheCpuAfterAParallelLaunch) {
   in_fresh_process([] {
@@ -73,22 +61,6 @@ TEST(Exit, StaticKernelsAndArraysAreDestroyedCleanly) {
     (*holder.kernel)(cpu(), counting(1 << 20));
     (*holder.kernel)(best_device(), *holder.items);
   });
-}
-
-/// A line of /proc/self/status, such as "VmRSS:".
-double megabytes(std::string_view name) {
-  std::ifstream status("/proc/self/status");
-  std::string word;
-  while (status >> word && word != name) {
-  }
-  double kilobytes = 0;
-  status >> kilobytes;
-  return kilobytes / 1024;
-}
-
-std::ptrdiff_t mappings() {
-  std::ifstream maps("/proc/self/maps");
-  return std::count(std::istreambuf_iterator(maps), {}, '\n');
 }
 
 class ProcessMemory : public testing::Test {

@@ -53,6 +53,8 @@ long long read_counter(const Driver &driver, std::string_view name) {
       {"live_allocations", live.count},
       {"live_bytes", live.bytes},
       {"live_modules", std::ssize(driver.modules)},
+      {"live_events", std::ssize(driver.events)},
+      {"planned_failures", std::ssize(driver.planned_failures)},
   };
   for (const auto &[known, value] : values)
     if (name == known)
