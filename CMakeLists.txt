@@ -19,6 +19,7 @@ find_package(TBB REQUIRED)
 find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/speedups.cmake)
+  include(cmake/sanitizers.cmake)
 endif()
 
 # Each folder of the library is an object library, so that the links between them show which may use which.
@@ -45,7 +46,10 @@ target_include_directories(ravel PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/
 target_compile_features(ravel PUBLIC cxx_std_20)
 target_link_options(ravel PRIVATE
   LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map
-  LINKER:-Bsymbolic-functions LINKER:--gc-sections LINKER:--as-needed LINKER:-z,defs LINKER:-z,nodelete)
+  LINKER:-Bsymbolic-functions LINKER:--gc-sections LINKER:--as-needed LINKER:-z,nodelete)
+if(NOT RAVEL_SANITIZE) # whose functions only the program defines
+  target_link_options(ravel PRIVATE LINKER:-z,defs)
+endif()
 set_target_properties(ravel PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
@@ -62,7 +66,9 @@ if(RAVEL_BUILD_TESTS)
   # Keeps every test away from the user's own disk cache.
   file(CONFIGURE OUTPUT CTestCustom.cmake CONTENT [[set(ENV{RAVEL_CACHE_DIR} "@PROJECT_BINARY_DIR@/test-cache")]] @ONLY)
   add_subdirectory(unittests)
-  add_subdirectory(bench)
+  if(NOT RAVEL_SANITIZE)
+    add_subdirectory(bench)
+  endif()
 endif()
 if(RAVEL_BUILD_EXAMPLES)
   add_subdirectory(examples)

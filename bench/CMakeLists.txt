@@ -1,6 +1,6 @@
 find_package(CLI11 2.1 REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS harness/*.cpp groups/*.cpp suite/*.cpp unseen/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS harness/*.cpp groups/*.cpp soak/*.cpp suite/*.cpp unseen/*.cpp)
 add_executable(ravel-bench main.cpp ${sources})
 target_include_directories(ravel-bench PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(ravel-bench PRIVATE ravel::ravel fmt::fmt CLI11::CLI11 ${CMAKE_DL_LIBS})

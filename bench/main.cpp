@@ -49,7 +49,7 @@ void add_options(CLI::App &app, Settings &settings, std::vector<std::string> &ch
     footer += fmt::format("\n  {:<12}{}", group.name, group.summary);
   }
   app.footer(footer);
-  app.add_option("group", chosen, "The groups to run; all if none is named")->check(CLI::IsMember(names));
+  app.add_option("group", chosen, "The groups to run; all but soak if none is named")->check(CLI::IsMember(names));
   app.add_option("--filter", settings.filter, "Only the cases whose names contain this regular expression");
   app.add_option("--threads", settings.threads, "Counts of threads, with commas; 0 is all")
       ->delimiter(',')
@@ -77,7 +77,8 @@ bool run(Settings settings, const std::vector<std::string> &chosen) {
     fmt::print("Each line has the median time per item, its spread, and the speed against the best peer.\n");
   bool all_right = true;
   for (const Group &group : Group::all()) {
-    if (!chosen.empty() && std::ranges::count(chosen, group.name) == 0)
+    if (chosen.empty() ? group.order == Group::Order::if_named && !settings.quick
+                       : std::ranges::count(chosen, group.name) == 0)
       continue;
     fmt::print("\n== {}: {}\n", group.name, group.summary);
     Bench bench(settings, group.name);

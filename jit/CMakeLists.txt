@@ -11,3 +11,9 @@ ravel_cut_libclc(${CMAKE_CURRENT_BINARY_DIR}/libclc.bc)
 set_source_files_properties(cuda/math_library.cpp PROPERTIES
   COMPILE_DEFINITIONS RAVEL_LIBCLC_FILE="${CMAKE_CURRENT_BINARY_DIR}/libclc.bc"
   OBJECT_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/libclc.bc)
+
+if(RAVEL_SANITIZE STREQUAL thread)
+  # The half of oneTBB that is in its headers would seem to race, since TSan cannot see the other half.
+  set_source_files_properties(cpu/threads.cpp PROPERTIES
+    COMPILE_OPTIONS -fno-sanitize=thread COMPILE_DEFINITIONS RAVEL_ANNOTATES_FOR_TSAN)
+endif()

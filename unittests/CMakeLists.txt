@@ -1,4 +1,5 @@
 add_subdirectory(docs)
+add_subdirectory(fuzz)
 add_subdirectory(internal)
 add_subdirectory(ptxsim)
 
@@ -10,6 +11,7 @@ target_compile_options(ravel-tests PRIVATE -O0 -ffp-contract=off)
 target_link_libraries(ravel-tests PRIVATE ravel::ravel GTest::gmock_main ${CMAKE_DL_LIBS})
 add_dependencies(ravel-tests ptxsim)
 add_subdirectory(process)
+add_subdirectory(failures)
 add_subdirectory(formats)
 add_subdirectory(language)
 add_subdirectory(tools)

@@ -1,21 +1,13 @@
 #include "bench/harness/bench.h"
 #include "bench/suite/kernels.h"
+#include "unittests/support/process_memory.h"
 
 #include <fmt/format.h>
-
-#include <fstream>
 
 namespace bench {
 namespace {
 
-double peak_megabytes() {
-  std::ifstream status("/proc/self/status");
-  double kilobytes = 0;
-  for (std::string word; status >> word;)
-    if (word == "VmHWM:")
-      status >> kilobytes;
-  return kilobytes * 1024 / 1e6;
-}
+double peak_megabytes() { return ravel::test::megabytes("VmHWM:") * (1 << 20) / 1e6; }
 
 void run(Bench &bench) {
   if (!bench.wants("first launch"))

@@ -76,6 +76,8 @@ public:
   bool wants(std::string_view name) const;
   /// Checks the contenders, times them in turns, and reports.
   void measure(const Case &work);
+  /// For a result that the group has checked and printed itself.
+  void record(bool is_right) { all_right_ &= is_right; }
   /// From now on, as with `Settings::quick`.
   void check_only() { times_ = false; }
   bool times() const { return times_; }
@@ -91,7 +93,11 @@ private:
 
 /// Defining one at namespace scope adds it to ravel-bench.
 struct Group {
-  enum class Order : std::uint8_t { first, by_name };
+  enum class Order : std::uint8_t {
+    first,
+    by_name,
+    if_named, ///< last, and only if it is asked for or the run is quick
+  };
 
   Group(std::string name, std::string summary, void (*run)(Bench &), Order order = Order::by_name);
   static std::span<const Group> all();

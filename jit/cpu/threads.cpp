@@ -12,8 +12,23 @@
 
 #include <sched.h>
 
+#ifdef RAVEL_ANNOTATES_FOR_TSAN
+#include <sanitizer/tsan_interface.h>
+#endif
+
 namespace ravel::jit {
 namespace {
+
+/// Shows TSan an order that oneTBB keeps, since it cannot see into that library. It costs nothing in other builds.
+struct Handover {
+#ifdef RAVEL_ANNOTATES_FOR_TSAN
+  void give() { __tsan_release(this); }
+  void take() { __tsan_acquire(this); }
+#else
+  void give() {}
+  void take() {}
+#endif
+};
 
 int all_threads() {
   static const int count = tbb::info::default_concurrency();
@@ -49,11 +64,16 @@ int available_threads(int wanted) {
 void run_on_threads(int threads, std::int64_t count, std::int64_t grain,
                     detail::FunctionRef<void(std::int64_t, std::int64_t)> run) {
   using Range = tbb::blocked_range<std::int64_t>;
+  Handover start;
+  Handover end;
+  start.give();
   const auto loop = [&, caller = std::this_thread::get_id(), core = sched_getcpu()] {
     tbb::parallel_for(Range(0, count, grain), [&](const Range &piece) {
       if (std::this_thread::get_id() != caller && sched_getcpu() == core)
         leave_core(core);
+      start.take();
       run(piece.begin(), piece.end());
+      end.give();
     });
   };
   // With no limit it stays in the caller's arena, so an application that uses oneTBB is not oversubscribed.
@@ -61,6 +81,7 @@ void run_on_threads(int threads, std::int64_t count, std::int64_t grain,
     loop();
   else
     arena_of(threads).execute(loop);
+  end.take();
 }
 
 } // namespace ravel::jit

@@ -1,0 +1,25 @@
+# libFuzzer targets, which scripts/fuzz runs. Without ASan they are only compiled, so that they keep up with the library.
+function(ravel_add_fuzzer name)
+  if(RAVEL_SANITIZE MATCHES address)
+    add_executable(fuzz-${name} ${name}.cpp)
+    target_compile_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
+    target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer LINKER:--gc-sections)
+  else()
+    add_library(fuzz-${name} OBJECT ${name}.cpp)
+  endif()
+  target_include_directories(fuzz-${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(fuzz-${name} PRIVATE ${ARGN})
+endfunction()
+
+ravel_add_fuzzer(language ravel::ravel)
+ravel_add_fuzzer(type ravel::ravel)
+ravel_add_fuzzer(npy ravel-lib)
+ravel_add_fuzzer(cache ravel-lib LLVMSupport)
+
+if(RAVEL_SANITIZE MATCHES address)
+  # The code whose branches guide the fuzzers. The shared library hides the cache, so its fuzzer has a copy.
+  target_compile_options(ravel-lib PRIVATE -fsanitize=fuzzer-no-link)
+  target_compile_options(ravel-kernels-ir PRIVATE -fsanitize=fuzzer-no-link)
+  target_sources(fuzz-cache PRIVATE ${PROJECT_SOURCE_DIR}/jit/cache/cache_folder.cpp)
+  target_include_directories(fuzz-cache SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+endif()
