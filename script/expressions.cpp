@@ -372,12 +372,12 @@ void Interpreter::find_operands(const Expression &e, bool in_lambda, std::vector
   const bool names_type = root.kind == Form::generic ||
                           (root.kind == Form::name && !is_variable(root) && definitions_->find_type(root.text));
 
+  if (e.kind != Form::name && !in_lambda && may_go_by_item(e))
+    return operands.push_back(&e);
   if (e.kind == Form::name) {
     // Functions and types are the tracer's. An unknown name is the script's, whose error can suggest a variable.
     if (is_variable(e) || (!in_lambda && !is_defined(e)))
       operands.push_back(&e);
-  } else if (!in_lambda && may_go_by_item(e)) {
-    operands.push_back(&e);
   } else if (e.kind == Form::call && (in_lambda || e.parts[0].is_name("eltype") || e.parts[0].is_name("typeof") ||
                                       (!find_library_function(e) && !is_launched(find_callee(e))))) {
     // A variable does not hide a function of the same name, so `let sum = sum(a)` may be run again.
