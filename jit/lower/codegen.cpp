@@ -40,7 +40,7 @@ std::unique_ptr<llvm::TargetMachine> create_target_machine(const Machine &machin
       triple, machine.cpu, machine.features, {}, llvm::Reloc::PIC_, llvm::CodeModel::Small, level));
 }
 
-/// Keeps the time to compile linear in the size of a program, by skipping passes.
+/// Keeps the time to compile short, and linear in the size of a program, by skipping passes.
 class PassChoice final : public llvm::OptPassGate {
 public:
   explicit PassChoice(const Program &program) {
@@ -51,7 +51,10 @@ public:
       skipped_.push_back("machine-scheduler");
     // These would join the pieces of a long block again, or are quadratic in its length themselves.
     if (has_long_blocks(program))
-      skipped_.append({"simplifycfg", "codegenprepare", "machine-sink", "machine-combiner", "Loop Strength Reduction"});
+      skipped_.append({"simplifycfg", "codegenprepare", "machine-sink", "machine-combiner"});
+    // These take up to a third of the time, to save arithmetic on addresses that a vector's lanes share anyway.
+    if (has_long_blocks(program) || !has_scalar_innermost_loop(program, program.function.body))
+      skipped_.append({"Canonicalize Freeze Instructions in Loops", "Loop Strength Reduction"});
   }
 
   bool isEnabled() const override { return true; }
@@ -67,6 +70,16 @@ private:
     };
     return is_crowded(function.body) ||
            llvm::any_of(function.ops, [&](const Op &op) { return llvm::any_of(op.blocks, is_crowded); });
+  }
+
+  static bool has_scalar_innermost_loop(const Program &program, const Block &block) {
+    return llvm::any_of(block, [&](Id id) {
+      const Op &op = program.function[id];
+      if (op.code == Code::parallel && program.loops.at(id).width > 1)
+        return false;
+      return (op.repeats() && !holds_loop(program.function, op)) ||
+             llvm::any_of(op.blocks, [&](const Block &inner) { return has_scalar_innermost_loop(program, inner); });
+    });
   }
 
   static constexpr int most_scheduled_accesses = 96;

@@ -3,7 +3,6 @@
 #include "jit/lower/lowering.h"
 #include "kernels-ir/passes/for_gpu.h"
 
-#include <llvm/IR/MDBuilder.h>
 #include <llvm/Support/SaveAndRestore.h>
 
 #include <algorithm>
@@ -12,12 +11,7 @@ namespace ravel::jit {
 namespace {
 
 constexpr std::size_t most_harmless_operations = 32;
-
 constexpr std::size_t most_repeated_operations = 16;
-
-bool holds_loop(const Function &f, const Op &op) {
-  return f.contains(op, Code::for_) || f.contains(op, Code::loop) || f.contains(op, Code::parallel);
-}
 
 bool calls_library(const Function &f, const Op &loop) {
   bool found = false;
@@ -177,24 +171,6 @@ void Lowering::emit_exit(const Op &op) {
   }
 }
 
-void Lowering::poll_interrupt() {
-  if (!hooks_.polls_interrupt())
-    return;
-  constexpr auto relaxed = llvm::AtomicOrdering::Monotonic;
-  llvm::Value *address = word_at(interrupt_word, b_.getInt64(0));
-  // Volatile, so that it stays inside the loop.
-  llvm::LoadInst *flag = b_.CreateAlignedLoad(b_.getInt8Ty(), address, llvm::Align(1), true);
-  llvm::BasicBlock *stops = new_block();
-  llvm::BasicBlock *goes_on = new_block();
-  b_.CreateCondBr(b_.CreateIsNotNull(flag), stops, goes_on,
-                  llvm::MDBuilder(b_.getContext()).createUnlikelyBranchWeights());
-  b_.SetInsertPoint(stops);
-  b_.CreateAtomicCmpXchg(word_at(failure_word, b_.getInt64(0)), b_.getInt64(0), b_.getInt64(Failure::interrupted),
-                         llvm::Align(8), relaxed, relaxed);
-  b_.CreateBr(after_failure_);
-  b_.SetInsertPoint(goes_on);
-}
-
 void Lowering::emit_iteration(const Op &loop) {
   poll_interrupt();
   llvm::BasicBlock *end = new_block();
@@ -215,12 +191,10 @@ void Lowering::emit_lane_loop(const Op &loop, llvm::Value *begin, llvm::Value *e
     const llvm::SaveAndRestore outer_mask(mask_);
     const llvm::SaveAndRestore<llvm::Value *> outer_lanes(lanes_in_loop_, b_.getInt64(width()));
     if (limit) {
-      // Counted in lanes as narrow as the data usually is, so that the comparison is one instruction.
-      const Scalar narrow = width() * 4 <= register_bytes(program_.target) ? Scalar::i32 : Scalar::i8;
+
       lanes_in_loop_ =
           b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, b_.CreateSub(limit, first), b_.getInt64(width()));
-      mask_ = b_.CreateICmpSLT(lane_numbers(narrow),
-                               b_.CreateVectorSplat(width(), b_.CreateTrunc(lanes_in_loop_, type_of(narrow))));
+      mask_ = first_lanes(lanes_in_loop_);
     }
     values_[loop.blocks[0][loop.value - 1]] = first;
     emit_iteration(loop);
@@ -297,6 +271,12 @@ llvm::Value *Lowering::count(llvm::Value *begin, llvm::Value *end,
 
 llvm::Value *Lowering::current_mask() {
   return mask_ ? mask_ : llvm::ConstantInt::getTrue(type_of(Scalar::boolean, width()));
+}
+
+llvm::Value *Lowering::first_lanes(llvm::Value *number) {
+  // Counted in lanes as narrow as the data usually is, so that the comparison is one instruction.
+  const Scalar narrow = width() * 4 <= register_bytes(program_.target) ? Scalar::i32 : Scalar::i8;
+  return b_.CreateICmpSLT(lane_numbers(narrow), b_.CreateVectorSplat(width(), b_.CreateTrunc(number, type_of(narrow))));
 }
 
 llvm::Value *Lowering::mask_bits(llvm::Value *mask) { return b_.CreateBitCast(mask, b_.getIntNTy(width())); }

@@ -1,10 +1,6 @@
-// Values, variables and checks.
+// Values and variables.
 
 #include "jit/lower/lowering.h"
-
-#include <llvm/IR/MDBuilder.h>
-
-#include <algorithm>
 
 namespace ravel::jit {
 namespace {
@@ -14,21 +10,6 @@ constexpr std::size_t most_held_inputs = 48;
 
 bool holds_words(const Program &program, const LaunchValues *values) {
   return program.function.inputs.size() + (values ? values->size() : 0) <= most_held_inputs;
-}
-
-/// `second` is zero for a check of one operand.
-llvm::Value *failure_of(Builder &b, const Op &check, Scalar operand_type, llvm::Value *first, llvm::Value *second) {
-  if (check.code != Code::check_fit)
-    return check.code == Code::check_index    ? b.CreateICmpUGE(first, second)
-           : check.code == Code::check_length ? b.CreateICmpNE(first, second)
-                                              : b.CreateICmpEQ(first, second);
-  const auto type = static_cast<Scalar>(check.value);
-  const Wide low = std::max(lowest(type), lowest(operand_type));
-  const Wide high = std::min(highest(type), highest(operand_type));
-  const auto number = [&](Wide value) {
-    return llvm::ConstantInt::get(first->getType(), static_cast<std::uint64_t>(value));
-  };
-  return b.CreateICmpUGT(b.CreateSub(first, number(low)), number(high - low));
 }
 
 } // namespace
@@ -120,62 +101,6 @@ void Lowering::emit(Id id, const Op &op) {
     if (mask_ && is_varying(id))
       operand = b_.CreateSelect(mask_, operand, llvm::ConstantFP::get(operand->getType(), 0.5));
   values_[id] = hooks_.math(b_, elementary_names[op.value], operands);
-}
-
-llvm::Value *Lowering::ends_are_in_range(const Op &check) {
-  const Id index = check.operands[0];
-  if (check.code != Code::check_index || !lanes_ || lanes_->spread(index) != Spread::linear ||
-      !is_uniform(check.operands[1]) || !lanes_in_loop_)
-    return nullptr;
-  const std::vector<std::int64_t> &offsets = lanes_->offsets(index);
-  const std::int64_t step = offsets[1];
-  if (step != static_cast<std::int32_t>(step))
-    return nullptr;
-  for (int lane = 0; lane < width(); ++lane)
-    if (offsets[lane] != lane * step)
-      return nullptr;
-  llvm::Value *last =
-      b_.CreateAdd(scalar(index), b_.CreateMul(b_.CreateSub(lanes_in_loop_, b_.getInt64(1)), b_.getInt64(step)));
-  return b_.CreateICmpULT(b_.CreateBinaryIntrinsic(llvm::Intrinsic::umax, scalar(index), last),
-                          scalar(check.operands[1]));
-}
-
-void Lowering::emit_check(Id id, const Op &op) {
-  llvm::BasicBlock *passed = new_block();
-  if (llvm::Value *is_clear = ends_are_in_range(op)) {
-    llvm::BasicBlock *in_doubt = new_block();
-    b_.CreateCondBr(is_clear, passed, in_doubt, llvm::MDBuilder(b_.getContext()).createLikelyBranchWeights());
-    b_.SetInsertPoint(in_doubt);
-  }
-  const bool per_lane = !std::ranges::all_of(op.operands, [&](Id operand) { return is_uniform(operand); });
-  llvm::Value *first = value(op.operands.front(), per_lane);
-  llvm::Value *second =
-      op.operands.size() > 1 ? value(op.operands[1], per_lane) : llvm::Constant::getNullValue(first->getType());
-  llvm::Value *fails = failure_of(b_, op, f_[op.operands.front()].type, first, second);
-  if (per_lane)
-    fails = both(mask_, fails);
-  llvm::BasicBlock *failed = new_block();
-  b_.CreateCondBr(any(fails), failed, passed, llvm::MDBuilder(b_.getContext()).createUnlikelyBranchWeights());
-
-  b_.SetInsertPoint(failed);
-  llvm::Value *record = word_at(failure_word, b_.getInt64(0));
-  llvm::Value *claim = b_.CreateAtomicCmpXchg(record, b_.getInt64(0), b_.getInt64(id + std::uint64_t{1}),
-                                              llvm::Align(8), llvm::AtomicOrdering::Monotonic,
-                                              llvm::AtomicOrdering::Monotonic, hooks_.atomic_scope(b_.getContext()));
-  if (op.operands.size() > 1 || op.code == Code::check_fit)
-    guarded(b_.CreateExtractValue(claim, 1), false, [&] {
-      llvm::Value *lane =
-          per_lane ? b_.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, mask_bits(fails), b_.getTrue()) : nullptr;
-      for (const auto &[position, detail] : {std::pair(1, first), std::pair(2, second)})
-        store_word(b_.CreateConstGEP1_64(b_.getInt64Ty(), record, position),
-                   lane ? b_.CreateExtractElement(detail, lane) : detail, Scalar::i64);
-    });
-  if (has_failed_)
-    b_.CreateStore(b_.getTrue(), has_failed_);
-  b_.CreateBr(after_failure_);
-
-  b_.SetInsertPoint(passed);
-  values_[id] = value(op.operands.front(), is_varying(op.operands.front()));
 }
 
 llvm::Value *Lowering::scalar(Id id) {

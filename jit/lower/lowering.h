@@ -9,6 +9,7 @@
 #include "jit/lower/gpu_limits.h"
 #include "kernels-ir/analysis/lanes.h"
 
+#include <array>
 #include <set>
 #include <unordered_map>
 
@@ -21,6 +22,10 @@ void lower(const Program &program, const TargetHooks &hooks, llvm::Module &modul
 constexpr std::size_t longest_block = 128;
 /// Whether that matters enough to keep LLVM from joining the pieces again.
 inline bool has_long_blocks(const Program &program) { return program.function.ops.size() > 16 * longest_block; }
+
+inline bool holds_loop(const Function &f, const Op &op) {
+  return f.contains(op, Code::for_) || f.contains(op, Code::loop) || f.contains(op, Code::parallel);
+}
 
 class Lowering {
 public:
@@ -73,9 +78,7 @@ private:
 
   // lowering.cpp
   void emit(Id id, const Op &op);
-  void emit_check(Id id, const Op &op);
-  /// A scalar test that is enough for an index to be in range in every lane, or null.
-  llvm::Value *ends_are_in_range(const Op &check);
+
   llvm::Value *scalar(Id id);
   llvm::Value *vector(Id id);
   llvm::Value *value(Id id, bool as_vector) { return as_vector ? vector(id) : scalar(id); }
@@ -89,6 +92,15 @@ private:
   void blend(llvm::AllocaInst *local, llvm::Value *value);
   llvm::Value *lane_numbers(Scalar type);
 
+  // checks.cpp
+  void emit_check(Id id, const Op &op);
+  /// For an index that grows by 1 from each lane to the next.
+  llvm::Value *lanes_out_of_range(llvm::Value *first_index, llvm::Value *extent);
+  /// Offers the words of a `Failure` for the launch's record, and goes to `after_failure_`.
+  void leave_with_failure(const std::array<llvm::Value *, 3> &failure);
+  /// Leaves as after a failed check if the target has an interrupt flag and it is set.
+  void poll_interrupt();
+
   // control_flow.cpp
   void emit_block(const Block &block);
   void emit_if(const Op &op);
@@ -98,8 +110,7 @@ private:
   void emit_exit(const Op &op);
   /// One run of the body of a parallel loop or a scope.
   void emit_iteration(const Op &loop);
-  /// Leaves as after a failed check if the target has an interrupt flag and it is set.
-  void poll_interrupt();
+
   /// Runs iterations [begin, end) of a parallel loop's last axis, `width()` at a time.
   void emit_lane_loop(const Op &loop, llvm::Value *begin, llvm::Value *end, Emit after_each);
   /// Whether a step along a row may run with no lane on, and is cheaper than a mispredicted branch around it.
@@ -112,6 +123,8 @@ private:
   bool is_harmless(std::span<const Id> ops) const;
   llvm::Value *both(llvm::Value *a, llvm::Value *b) { return a && b ? b_.CreateAnd(a, b) : a ? a : b; }
   llvm::Value *current_mask();
+  /// A mask of that many lanes, at most `width()`.
+  llvm::Value *first_lanes(llvm::Value *number);
   llvm::Value *mask_bits(llvm::Value *mask);
   llvm::Value *any(llvm::Value *mask);
   llvm::BasicBlock *new_block();
@@ -211,6 +224,8 @@ private:
   std::vector<OpenLoop> loops_;
   std::unordered_map<Id, Accumulator> accumulators_; ///< where each reduction's contributions go
   llvm::BasicBlock *after_failure_ = nullptr;
+  /// For each `after_failure_`, the block in which all checks that go there record their failure.
+  std::unordered_map<llvm::BasicBlock *, llvm::BasicBlock *> recorders_;
   llvm::Value *shared_memory_ = nullptr; ///< made when it is first needed
   Meeting meeting_;
   llvm::AllocaInst *has_failed_ = nullptr; ///< set by a failed check, while a thread works for others

@@ -4,8 +4,6 @@
 
 #include <llvm/Support/SaveAndRestore.h>
 
-#include <algorithm>
-
 namespace ravel::jit {
 
 Lowering::Accumulators Lowering::new_accumulators(const Op &loop) {
@@ -98,13 +96,10 @@ void Lowering::despite_failure(Emit body) {
 }
 
 void Lowering::fold_lanes_into(const Accumulator &total, const Accumulator &lanes) {
-  // Integers fold the same in any order, and going by halves leaves ever less to compute.
-  const bool by_halves = !lanes.has_value && std::ranges::none_of(f_[lanes.reduction].variables(),
-                                                                  [&](Id leaf) { return is_float(f_[leaf].type); });
   fold(lanes, width(), lane_numbers(Scalar::i32), [&](llvm::Value *vector, int distance) {
     llvm::SmallVector<int> partners;
     for (int lane = 0; lane < width(); ++lane)
-      partners.push_back(lane ^ (by_halves ? width() / 2 / distance : distance));
+      partners.push_back(lane ^ distance);
     return b_.CreateShuffleVector(vector, partners);
   });
   add_to(total, lanes);

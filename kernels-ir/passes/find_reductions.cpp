@@ -58,11 +58,13 @@ private:
     return no_op;
   }
 
-  /// Empty unless reducing variables is all that the loop does.
+  /// Empty unless reducing variables is all that the loop does. With two checks, a later step could fail first.
   Combiners combiners_of(const Op &loop) const {
     std::set<Id> own, changed;
     bool is_plain = true;
+    int checks = 0;
     in.walk(loop.blocks[0], [&](Id id, const Op &op) {
+      is_plain &= !op.can_fail() || ++checks == 1;
       if (op.code == Code::variable)
         own.insert(id);
       else if (op.code == Code::set && !own.contains(op.operands[0]))

@@ -2,6 +2,7 @@
 
 #include "unittests/kernels-ir/support.h"
 
+#include <limits>
 #include <numeric>
 
 namespace ravel::test {
@@ -126,6 +127,41 @@ TEST(LoopStrategies, ACountAlongARowTakesTheLanes) {
   positives(cpu(), rows, counts);
   EXPECT_THAT(counts, testing::ElementsAre(0, 2, 90));
   EXPECT_THAT(positives.specialize(Target::cpu(), rows, counts).text(Stage::leaf_ir), testing::HasSubstr("contribute"));
+}
+
+TEST_P(EveryDevice, ACountAlongARowReportsItsFirstFailure) {
+  const Matrix rows{{1, 2, 3}};
+  const std::vector divisors{1, 0, 1, 1, 1};
+  std::vector<int> totals(1);
+  const Kernel quotients = kernel({"rows", "by", "totals"}, [](Value from, Value by, Value to) {
+    parallel(from.size(), [&](Value i) {
+      Var total = 0;
+      for_(by.size(), [&](Value k) { total += from[i][k] / by[k]; });
+      to[i] = total;
+    });
+  });
+  EXPECT_THAT([&] { quotients(device(), rows, divisors, totals); },
+              testing::ThrowsMessage<Error>(testing::HasSubstr("divided by zero")));
+}
+
+TEST_P(EveryDevice, ConsecutiveIndicesAreCheckedOnlyWhereTheyAreUsed) {
+  const Kernel window = kernel({"rows", "shift", "only", "out"}, [](Value rows, Value shift, Value only, Value out) {
+    parallel(out.size(), [&](Value i) { if_(i == only, [&] { out[i] = rows[0][i + shift]; }); });
+  });
+  const Matrix rows = matrix(1, 5);
+  using Limits = std::numeric_limits<std::int64_t>;
+  for (const std::int64_t shift : {Limits::min(), -70L, -17L, -3L, 0L, 2L, 5L, Limits::max() - 70})
+    for (const std::int64_t only : {0, 2, 3, 4, 5, 7, 8, 16, 17, 21, 22, 70}) {
+      std::vector<int> out(71, 1);
+      const auto launch = [&] { window(device(), rows, shift, only, out); };
+      if (const std::int64_t index = only + shift; index < 0 || index >= 5) {
+        EXPECT_THAT(launch, testing::ThrowsMessage<Error>(testing::HasSubstr("index " + std::to_string(index) +
+                                                                             " is out of range for the extent 5")));
+      } else {
+        launch();
+        EXPECT_EQ(out[only], -index);
+      }
+    }
 }
 
 TEST(LoopStrategies, AVectorInsideAnotherArgumentIsFoundAtAnyDepth) {
