@@ -57,7 +57,10 @@ void measure_first_launch(Bench &bench, const std::string &name, const Workload 
              {"Ravel, from disk", Role::ours, launch, check, remember},
              to_ptx(settings, "Ravel, to PTX", workload)}};
   for (const PythonFunction &peer : peers)
-    work.contenders.push_back(contest.python(peer));
+    work.contenders.push_back(
+        peer.name == "Dr.Jit" && name == "bounds"
+            ? Contender{.name = peer.name, .skipped = "its reductions are built in, so it compiles nothing"}
+            : contest.python(peer));
   bench.measure(work);
 }
 

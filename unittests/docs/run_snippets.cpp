@@ -115,6 +115,7 @@ int main(int argc, char **argv) try {
     std::cerr << "usage: run-snippets DEVICE PAGE.md...\n";
     return 2;
   }
+  setenv("RAVEL_CACHE_SIZE", "0", 1); // leaves the user's disk cache alone
   bool all_agree = true;
   for (int i = 2; i < argc; ++i)
     all_agree &= check_page(argv[i], argv[1]);
