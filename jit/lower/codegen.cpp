@@ -52,8 +52,8 @@ public:
     // These would join the pieces of a long block again, or are quadratic in its length themselves.
     if (has_long_blocks(program))
       skipped_.append({"simplifycfg", "codegenprepare", "machine-sink", "machine-combiner"});
-    // These take up to a third of the time, to save arithmetic on addresses that a vector's lanes share anyway.
-    if (has_long_blocks(program) || !has_scalar_innermost_loop(program, program.function.body))
+    // These take up to a third of the time, to save arithmetic on addresses that many lanes share anyway.
+    if (has_long_blocks(program) || !has_narrow_innermost_loop(program, program.function.body))
       skipped_.append({"Canonicalize Freeze Instructions in Loops", "Loop Strength Reduction"});
   }
 
@@ -72,16 +72,17 @@ private:
            llvm::any_of(function.ops, [&](const Op &op) { return llvm::any_of(op.blocks, is_crowded); });
   }
 
-  static bool has_scalar_innermost_loop(const Program &program, const Block &block) {
+  static bool has_narrow_innermost_loop(const Program &program, const Block &block) {
     return llvm::any_of(block, [&](Id id) {
       const Op &op = program.function[id];
-      if (op.code == Code::parallel && program.loops.at(id).width > 1)
+      if (op.code == Code::parallel && program.loops.at(id).width >= many_lanes)
         return false;
       return (op.repeats() && !holds_loop(program.function, op)) ||
-             llvm::any_of(op.blocks, [&](const Block &inner) { return has_scalar_innermost_loop(program, inner); });
+             llvm::any_of(op.blocks, [&](const Block &inner) { return has_narrow_innermost_loop(program, inner); });
     });
   }
 
+  static constexpr int many_lanes = 16;
   static constexpr int most_scheduled_accesses = 96;
 
   llvm::SmallVector<llvm::StringRef, 8> skipped_;

@@ -191,7 +191,6 @@ void Lowering::emit_lane_loop(const Op &loop, llvm::Value *begin, llvm::Value *e
     const llvm::SaveAndRestore outer_mask(mask_);
     const llvm::SaveAndRestore<llvm::Value *> outer_lanes(lanes_in_loop_, b_.getInt64(width()));
     if (limit) {
-
       lanes_in_loop_ =
           b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, b_.CreateSub(limit, first), b_.getInt64(width()));
       mask_ = first_lanes(lanes_in_loop_);
