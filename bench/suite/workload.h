@@ -44,7 +44,7 @@ struct Workload {
   Tolerance tolerance{.relative = 1e-5};
 
   /// Keeps an object alive at one address for as long as the workload.
-  template <class T> T &hold(T object) {
+  template <class T> T &hold(T object) { // NOLINT(performance-unnecessary-value-param): Array has no move
     const auto held = std::make_shared<T>(std::move(object));
     held_.push_back(held);
     return *held;
