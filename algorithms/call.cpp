@@ -80,6 +80,11 @@ int Nesting::only_axis(const Along &given, int fallback) const {
   return given.axes().empty() ? fallback : axis(given.axes().front());
 }
 
+void expect_integers(const Nesting &numbers, const char *what) {
+  if (numbers.item.kind() != Kind::scalar || !is_integer(numbers.item.scalar()))
+    fail(Fault::type, fmt::format("{} must be integers, not {}", what, numbers.item.text()));
+}
+
 Venue venue_of(const Lazy &items, const CallParts &parts) {
   if (items.venue())
     return *items.venue();

@@ -42,6 +42,8 @@ struct Nesting {
   Type item;
 };
 
+void expect_integers(const Nesting &numbers, const char *what);
+
 inline Lazy weak(Lazy value) {
   value.weaken();
   return value;
