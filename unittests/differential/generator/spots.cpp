@@ -43,7 +43,9 @@ std::string KernelWriter::index(Dice dice, const Scope &scope) {
   case 8:
   case 9: {
     const Scalar narrow = dice.among({Scalar::u8, Scalar::i8, Scalar::i16, Scalar::u32});
-    return cast(Scalar::i64, leaf(dice.branch(), scope, narrow));
+    const std::string loaded = leaf(dice.branch(), scope, narrow);
+    // Guards repeat their subscripts, so the text would grow exponentially with those inside others.
+    return loaded.size() > 120 ? i : cast(Scalar::i64, loaded);
   }
   case 10: return fmt::format("i64({}({} * {}))", dice.word({"i8", "u8", "i32", "u32"}), i, small);
   default: return i;
