@@ -24,7 +24,8 @@ const Opcode &find_opcode(const Decoder &decoder) {
       *new OpcodeIndex(index_of({integer_opcodes(), bitwise_opcodes(), move_opcodes(), conversion_opcodes(),
                                  memory_opcodes(), control_flow_opcodes(), warp_opcodes()}));
   const std::optional<Type> type = decoder.peek_type();
-  const bool is_float = !type || type->kind == 'f'; // f16 is no Type
+  // f16 is no Type, and only these two take it.
+  const bool is_float = type ? type->kind == 'f' : decoder.opcode() == "neg" || decoder.opcode() == "abs";
   const OpcodeIndex &index = is_float && floating.contains(decoder.opcode()) ? floating : others;
   if (!index.contains(decoder.opcode()))
     decoder.unsupported();
