@@ -67,7 +67,10 @@ private:
       return std::ldexp(within(1), std::uniform_int_distribution(lowest, highest)(random_));
     };
     switch (random_() % 5) {
-    case 0: return std::bit_cast<T>(static_cast<Bits<T>>(random_()));
+    case 0: // but for signalling NaNs, which widening for the reference would turn into quiet ones
+      if (const T any = std::bit_cast<T>(static_cast<Bits<T>>(random_())); !std::isnan(any))
+        return any;
+      return Limits::quiet_NaN();
     case 1: return static_cast<T>(1 + scaled(-Limits::digits, 0));
     case 2: return static_cast<T>(within(1.2 * Limits::max_exponent));
     default: return static_cast<T>(scaled(-8, 6));
