@@ -23,7 +23,7 @@ struct Reading {
 RAVEL_STRUCT(Reading, value, others);
 
 /// `values` is a list of u8. It is written in order, then read by an algorithm, by a gather and by the host.
-Finding fills_and_reads(const Device &device, Array values, std::int64_t item_bytes) {
+Finding fills_and_reads(const Device &device, Array &&values, std::int64_t item_bytes) {
   const std::int64_t count = values.size();
   Kernel("fill", {"a"},
          [](Value a) { parallel(a.size(), [&](Value i) { a[i] = cast<std::uint8_t>(i % period); }); })(device, values);

@@ -75,8 +75,9 @@ TEST_F(AllocationFailure, WhileSavingOrLoadingLeavesTheFileWhole) {
   const std::vector<Point> points{{1, 2, 3}};
   for (const std::string path : {folder / "a.json", folder / "a.npy"})
     expect_recovery({path.c_str(), [&] {
-                       if (std::filesystem::exists(path))
+                       if (std::filesystem::exists(path)) {
                          EXPECT_EQ(load(path, type_of<Point>()).as<std::vector<Point>>(), points);
+                       }
                        save(path, points);
                        load(path);
                      }});

@@ -33,7 +33,8 @@ bool is_in_ravel(const void *code) {
 
 void *allocate(std::size_t size, const void *caller) {
   const bool is_ravels = is_in_ravel(caller);
-  if (is_ravels && ++calls >= first_to_fail && calls <= last_to_fail)
+  calls += is_ravels ? 1 : 0;
+  if (is_ravels && calls >= first_to_fail && calls <= last_to_fail)
     return nullptr;
   void *memory = std::malloc(sizeof(Tag) + size);
   live += memory && is_ravels ? 1 : 0;

@@ -61,7 +61,7 @@ TEST_P(EveryDevice, AnExceptionFromABodyArrivesAsItIsAndCostsNothing) {
   for (int place = 0; place < places; ++place)
     EXPECT_TRUE(throws_at(detours, place)) << place;
   EXPECT_EQ(live_objects(), before);
-  EXPECT_EQ(error_of([] { const Var outside = 0; }).fault(), Fault::scope);
+  EXPECT_EQ(error_of([] { break_(); }).fault(), Fault::scope);
 
   EXPECT_FALSE(throws_at(detours, -1));
   EXPECT_EQ(items, counting(5, 1));

@@ -3,8 +3,6 @@
 #include "jit/cache/cache_folder.h"
 #include "unittests/fuzz/fuzz.h"
 
-#include <fuzzer/FuzzedDataProvider.h>
-
 #include <fstream>
 #include <sstream>
 
@@ -30,19 +28,19 @@ int LLVMFuzzerTestOneInput(const std::uint8_t *data, std::size_t size) {
   const jit::CacheFolder folder;
   // This key never draws the lot to prune, so the entry stays the folder's only file.
   const jit::Digest key{255, 255};
-  FuzzedDataProvider input(data, size);
-  const std::string contents = input.ConsumeRandomLengthString();
+  // The first line is what is stored. Each further one is a place, a length, and the bytes to put there.
+  std::istringstream input{std::string(fuzz::as_text(data, size))};
+  std::string contents;
+  std::getline(input, contents);
   folder.store(key, contents);
 
   const std::filesystem::path file = *std::filesystem::directory_iterator(cache.path);
   const auto entry = [&] { return (std::ostringstream() << std::ifstream(file).rdbuf()).str(); };
   const std::string stored = entry();
   std::string changed = stored;
-  while (input.remaining_bytes() > 0) {
-    const auto start = input.ConsumeIntegralInRange<std::size_t>(0, changed.size());
-    const auto length = input.ConsumeIntegralInRange<std::size_t>(0, changed.size() - start);
-    changed.replace(start, length, input.ConsumeRandomLengthString());
-  }
+  std::size_t start = 0, length = 0;
+  for (std::string bytes; std::getline(input >> start >> length, bytes);)
+    changed.replace(std::min(start, changed.size()), length, bytes);
   std::ofstream(file) << changed;
   const std::optional<std::string> found = folder.find(key);
   fuzz::require(changed != stored || found == contents, "an intact entry was not taken");
