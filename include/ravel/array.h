@@ -180,7 +180,7 @@ RAVEL_API Array lists(const Array &offsets, const Array &items);
 
 struct WrapOptions {
   std::vector<std::int64_t> strides{}; ///< in items, for each axis; row-major if empty
-  std::optional<Device> device{};      ///< whose memory it is; the host's if empty
+  std::optional<Device> device{};      ///< whose memory it is; the driver is asked if empty
   bool read_only = false;
 };
 

@@ -59,10 +59,10 @@ public:
   /// A body without captures is traced once per signature, and one with captures at each launch.
   /// A parameter written as "const n" is named n, and is specialized on its value as if that were a `ravel::constant`.
   template <class Body>
-  Kernel(std::string name, std::vector<std::string> parameters, Body body, Options options = {},
+  Kernel(std::string name, std::vector<std::string> parameters, Body body, const Options &options = {},
          Location where = Here::current())
       : Kernel(std::move(name), std::move(parameters), erase(std::move(body), where), options) {}
-  Kernel(std::string name, std::vector<std::string> parameters, detail::KernelBody body, Options options);
+  Kernel(std::string name, std::vector<std::string> parameters, detail::KernelBody body, const Options &options);
   // No move operations, so that a Kernel can always be launched.
   Kernel(const Kernel &) = default;
   Kernel &operator=(const Kernel &) = default;
@@ -88,7 +88,7 @@ public:
   void check(Target target, std::span<const Argument> arguments) const;
 
   /// The same body with other options, and nothing compiled yet.
-  Kernel with(Options options) const;
+  Kernel with(const Options &options) const;
   const std::string &name() const;
   /// Their names, without any `const`.
   const std::vector<std::string> &parameters() const;

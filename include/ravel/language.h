@@ -18,7 +18,7 @@ public:
   explicit Module(std::shared_ptr<const language::Definitions> definitions) : definitions_(std::move(definitions)) {}
 
   /// A new kernel, with nothing compiled yet, from a `kernel` or a `fn` of that name.
-  Kernel kernel(std::string_view name, Options options = {}) const;
+  Kernel kernel(std::string_view name, const Options &options = {}) const;
   Type type(std::string_view name) const;
   /// Inlines a `fn` into the C++ kernel body that is being traced. Its value is an empty tuple if it returns none.
   Value call(std::string_view name, const std::vector<Operand> &arguments, Location where = Here::current()) const;

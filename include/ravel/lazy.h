@@ -218,6 +218,7 @@ template <std::same_as<Lazy> T> void copy(const T &from, const Argument &to) { d
   }
 #define RAVEL_UNARY_FUNCTION(name) RAVEL_UNARY(name, name(x))
 #define RAVEL_BINARY_FUNCTION(name) RAVEL_BINARY(name, name(a, b), true)
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define RAVEL_OPERATOR(symbol) RAVEL_BINARY(operator symbol, a symbol b, true)
 
 // clang-format off

@@ -170,7 +170,7 @@ private:
   int changes_ = 0;
 };
 
-Kernel::Kernel(std::string name, std::vector<std::string> parameters, KernelBody body, Options options)
+Kernel::Kernel(std::string name, std::vector<std::string> parameters, KernelBody body, const Options &options)
     : cache_(std::make_shared<KernelCache>(std::move(name), std::move(parameters), std::move(body), options)) {}
 
 Result Kernel::launch(Device device, std::span<const Argument> arguments) const {
@@ -187,7 +187,7 @@ void Kernel::check(Target target, std::span<const Argument> arguments) const {
   cache_->with_signature(target, arguments, std::mem_fn(&Signature::check));
 }
 
-Kernel Kernel::with(Options options) const { return {cache_->name, cache_->declared, cache_->body, options}; }
+Kernel Kernel::with(const Options &options) const { return {cache_->name, cache_->declared, cache_->body, options}; }
 const std::string &Kernel::name() const { return cache_->name; }
 const std::vector<std::string> &Kernel::parameters() const { return cache_->parameters; }
 const Options &Kernel::options() const { return cache_->shared.options; }

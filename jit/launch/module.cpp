@@ -33,7 +33,7 @@ Module::Module(std::string text, std::string file) {
   definitions_ = definitions;
 }
 
-Kernel Module::kernel(std::string_view name, Options options) const {
+Kernel Module::kernel(std::string_view name, const Options &options) const {
   const Definition &definition = function_named(*definitions_, name);
   std::vector<std::string> parameters;
   parameters.reserve(definition.syntax->names.size());

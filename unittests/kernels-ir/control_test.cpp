@@ -6,7 +6,8 @@ namespace ravel::test {
 namespace {
 
 /// Compares a traced function with a plain one on 0, 1, 2 and so on, in a parallel loop.
-void expect_agreement(Device device, Options options, const std::function<Value(Value)> &traced, int (*plain)(int)) {
+void expect_agreement(Device device, const Options &options, const std::function<Value(Value)> &traced,
+                      int (*plain)(int)) {
   const Formula formula = [&](Value n, Value) { return cast<int>(traced(n)); };
   EXPECT_EQ(tabulate<int>(device, options, iota(many), iota(many), {formula})[0], generate(many, plain));
 }

@@ -57,7 +57,7 @@ template <class T> std::array<std::vector<T>, 2> special_pairs() {
           generate<T>(n * n, [&](int i) { return values[i % n]; })};
 }
 
-template <class T> void expect_ieee(Device device, Options options) {
+template <class T> void expect_ieee(Device device, const Options &options) {
   const auto [a, b] = special_pairs<T>();
   const auto operations = exact_operations<T>();
   std::vector<Formula> formulas(operations.size());
@@ -151,7 +151,7 @@ using Function = ElementaryFunction<long double>;
 const std::vector<Function> functions = elementary_functions<long double>();
 
 /// The worst error of each function goes into the test's XML report.
-template <class T> void expect_accurate(Device device, Options options) {
+template <class T> void expect_accurate(Device device, const Options &options) {
   auto [a, b] = special_pairs<T>();
   std::mt19937_64 random(1); // NOLINT(bugprone-random-generator-seed): the same inputs on every run
   const auto within = [&](double bound) { return std::uniform_real_distribution(-bound, bound)(random); };
@@ -179,7 +179,7 @@ template <class T> void expect_accurate(Device device, Options options) {
 TEST_P(EveryDevice, ElementaryF32FunctionsAreWithinFourUlp) { expect_accurate<float>(device(), options()); }
 TEST_P(EveryDevice, ElementaryF64FunctionsAreWithinFourUlp) { expect_accurate<double>(device(), options()); }
 
-template <class T> void expect_one_implementation(Device device, Options options) {
+template <class T> void expect_one_implementation(Device device, const Options &options) {
   const Body body = [](Value x, Value out) {
     const auto evaluate = [&](int way, Value i, Value a) {
       for (std::size_t f = 0; f < std::size(functions); ++f)

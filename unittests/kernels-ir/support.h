@@ -47,7 +47,7 @@ template <class T> bool same(T a, T b) {
 /// `table[f][i]` is `formulas[f](a[i], b[i])`, all from one kernel. The inputs are repeated until they fill whole
 /// vectors and a tail, and each repeat must give the same answer.
 template <class Out, class In>
-std::vector<std::vector<Out>> tabulate(Device device, Options options, const std::vector<In> &a,
+std::vector<std::vector<Out>> tabulate(Device device, const Options &options, const std::vector<In> &a,
                                        const std::vector<In> &b, const std::vector<Formula> &formulas) {
   const int given = static_cast<int>(a.size());
   const int count = std::max(given + 1, many) | 1;

@@ -21,7 +21,7 @@ template <class T> struct Update {
   }
 
 /// Each operator updates a row of its own. Items `i` and `i + slots` collide, and so do neighbours in one word.
-template <class T> void expect_updates(Device device, Options options) {
+template <class T> void expect_updates(Device device, const Options &options) {
   using Wide = std::conditional_t<std::is_integral_v<T>, std::uint64_t, T>;
   std::vector<Update<T>> updates{
       UPDATE(+, 1, 100, 3, 27),
