@@ -101,7 +101,7 @@ TEST_F(Npy, KernelsRunOnPackedRecordsInFortranOrder) {
   std::string data;
   for (const double x : {1, 2, 3, 4})
     data += "\7" + little({x});
-  for (const Device device : {cpu(), best_device()}) {
+  for (const Device &device : {cpu(), best_device()}) {
     Array array = load(write("a.npy", npy_bytes(header("[('k', '|u1'), ('x', '<f8')]", "(2, 2)", "True")) + data));
     add_row(device, array);
     EXPECT_EQ(to_json(array), R"([[{"k":7,"x":1},{"k":7,"x":13}],[{"k":7,"x":2},{"k":7,"x":15}]])");
