@@ -167,7 +167,9 @@ bool Tracer::try_to_accumulate(const Statement &assignment) {
     fail_at(locate(assignment.at), Fault::race,
             fmt::format("'{}' is reduced with {}, so it can only be combined with a value", target.text, function),
             fmt::format("write {0} = {1}({0}, ...)", target.text, function));
-  accumulate(as_place(reduced->variable->meaning, locate(target.at)), operand(value.parts[2]));
+  // First, since a branch in the value replaces the frame that `reduced` points into.
+  const Place variable = as_place(reduced->variable->meaning, locate(target.at));
+  accumulate(variable, operand(value.parts[2]));
   return true;
 }
 

@@ -21,6 +21,17 @@ TEST_P(ScriptOnDevice, OnlyTheSideTakenIsEvaluated) {
   prints("false && a[7] > 0; true || a[7] > 0; if true { 1 } else { a[7] }", "false true 1");
 }
 
+TEST_P(ScriptOnDevice, AReducedValueMayHoldABranch) {
+  prints(R"(fn last(a, b) { return b }
+    kernel k(n) {
+      var kept = -1
+      parallel i in 0..n reduce(kept: last) { kept = last(kept, if i > 1 { last(0, 10 * i) } else { i }) }
+      return kept
+    }
+    k(2); k(5))",
+         "1 40");
+}
+
 TEST_P(ScriptOnDevice, LetIsASnapshotWithReadOnlyLists) {
   run("let rows = array({n: i32, items: list<i32>}, [{n: 1, items: [2]}])");
   prints("kernel k(r) { let old = r[0]; r[0].n = 7; r[0].items[0] = 8; return (old.n, old.items[0]) }; k(rows)",
