@@ -37,7 +37,8 @@ Value mass_of(const Value &pair) {
 std::vector<std::int64_t> mass_spectrum(const ravel::Device &device, const Events &events) {
   const ravel::Array muons = ravel::filter(is_well_measured, ravel::on(device, events), ravel::per_row);
   const ravel::Array candidates = ravel::filter(is_neutral, ravel::pairs(muons), ravel::per_row);
-  return ravel::histogram(ravel::map_items(mass_of, candidates), bins, lightest, heaviest).as<std::vector<std::int64_t>>();
+  return ravel::histogram(ravel::map_items(mass_of, candidates), bins, lightest, heaviest)
+      .as<std::vector<std::int64_t>>();
 }
 
 Events make_events(int count) {

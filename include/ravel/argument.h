@@ -14,7 +14,7 @@ class Mirror;
 namespace detail {
 struct ArrayData;
 class WriteMarks;
-}
+} // namespace detail
 
 /// A scalar argument whose value is compiled into the kernel.
 template <detail::Number T> struct Constant {
