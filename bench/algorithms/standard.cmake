@@ -12,3 +12,8 @@ foreach(compiler IN ITEMS ${RAVEL_BENCH_GCC} ${RAVEL_BENCH_CLANG})
   endif()
 endforeach()
 target_link_libraries(ravel-bench PRIVATE TBB::tbb)
+
+# Never built: it gives clang-tidy a command for that file.
+add_library(ravel-bench-standard OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_LIST_DIR}/standard.cpp)
+target_include_directories(ravel-bench-standard PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_options(ravel-bench-standard PRIVATE -fopenmp-simd)

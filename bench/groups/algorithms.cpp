@@ -34,7 +34,7 @@ std::vector<Build> &builds() {
 }
 
 Inputs make_inputs(std::int64_t count) {
-  std::mt19937 engine(7);
+  std::mt19937 engine(7); // NOLINT(bugprone-random-generator-seed)
   const auto unit = [&] { return static_cast<float>(engine() >> 8) * 0x1p-24F; };
   const auto below = [&](int limit) { return static_cast<std::int32_t>(engine() % limit); };
   Inputs in;

@@ -14,7 +14,6 @@ namespace {
 using ravel::Array;
 using ravel::Layout;
 using ravel::Scalar;
-using ravel::Type;
 
 /// The items at the end of NumPy's result that are compared.
 constexpr std::int64_t checked = 16;

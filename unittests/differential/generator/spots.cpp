@@ -16,7 +16,11 @@ Scope Scope::iteration(const std::string &origin, std::int64_t count) const {
   Scope inner = serial_body(count);
   inner.is_parallel = true;
   inner.can_break = false;
-  std::erase_if(inner.spots, [&](const Spot &spot) { return spot.origin == origin || spot.use == Spot::Use::write; });
+  std::erase_if(inner.spots, [&](const Spot &spot) {
+    // A subscript is computed again wherever its spot is used, so it must not read what the loop writes either.
+    const bool reads_origin = !origin.empty() && spot.text.find(origin + "[") != std::string::npos;
+    return spot.origin == origin || reads_origin || spot.use == Spot::Use::write;
+  });
   for (Spot &spot : inner.spots)
     spot.use = Spot::Use::read;
   std::erase_if(inner.totals, [](const Total &total) { return total.array.empty(); });
