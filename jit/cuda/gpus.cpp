@@ -43,7 +43,8 @@ Gpu &gpu_numbered(int ordinal) {
     CudaHandle context = nullptr;
     driver().cuDevicePrimaryCtxRetain(&context, device);
     const CudaContext::Current current(context);
-    gpu = registry.entry(context) = new Gpu(context, device, true);
+    Gpu *&entry = registry.entry(context); // first, since it may throw
+    gpu = entry = new Gpu(context, device, true);
   }
   return *gpu;
 }
