@@ -43,7 +43,7 @@ std::vector<std::int64_t> mass_spectrum(const ravel::Device &device, const Event
 
 Events make_events(int count) {
   constexpr float pi = std::numbers::pi_v<float>;
-  std::mt19937 engine(1);
+  std::mt19937 engine(1); // NOLINT(bugprone-random-generator-seed)
   const auto between = [&](float low, float high) { return low + (high - low) * 0x1p-24F * (engine() >> 8); };
   Events events(count);
   for (std::vector<Muon> &muons : events) {

@@ -46,6 +46,7 @@ Term fetch_and_update(Trace &t, const Term &place, const Term &value, std::optio
   if (!broadcast)
     expect_same_parts(t, place.type, value.type);
   std::vector<Term> old;
+  old.reserve(part_count(place.type));
   for (std::int64_t position = 0; position < part_count(place.type); ++position)
     old.push_back(fetch_and_update(t, part(t, place, position),
                                    broadcast ? value : matching_part(t, value, place.type, position), combine));

@@ -49,10 +49,9 @@ private:
   }
 
   Id current(Id variable) {
-    for (auto side = sides_.rbegin(); side != sides_.rend(); ++side)
-      if (const auto value = side->find(variable); value != side->end())
-        return value->second;
-    return out.get(variable);
+    const auto side =
+        std::find_if(sides_.rbegin(), sides_.rend(), [&](const Assignments &each) { return each.contains(variable); });
+    return side == sides_.rend() ? out.get(variable) : side->at(variable);
   }
 
   /// Conditions come out as `&` and `|`, which the analyses understand.

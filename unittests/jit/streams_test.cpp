@@ -106,7 +106,7 @@ TEST_F(CudaDevice, FailureIsReportedToWhoeverComesAfterItAndOutlivesItsStream) {
 }
 
 TEST_F(CudaDevice, RandomWorkOnStreamsThatComeAndGoAgreesWithTheHost) {
-  std::mt19937 random(4);
+  std::mt19937 random(4); // NOLINT(bugprone-random-generator-seed)
   const auto pick = [&](auto &all) -> auto & { return all[random() % all.size()]; };
   std::vector<Device> streams{cuda(), new_stream(cuda()), new_stream(cuda()), new_stream(cuda())};
   struct Pair {
@@ -120,7 +120,7 @@ TEST_F(CudaDevice, RandomWorkOnStreamsThatComeAndGoAgreesWithTheHost) {
   for (int step = 0; step < 1500; ++step) {
     Pair &pair = pick(pairs);
     const Pair &source = pick(pairs);
-    const Device stream = pick(streams);
+    const Device &stream = pick(streams);
     switch (random() % 12) {
     case 0: pair = {counting(8, step), to(stream, counting(8, step))}; break;
     case 1: streams[1 + random() % 3] = new_stream(cuda()); break;

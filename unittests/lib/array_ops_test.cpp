@@ -137,7 +137,7 @@ TEST_P(EveryDevice, ConcatenateWorksAlongAnyAxis) {
 
 TEST_P(EveryDevice, GrowingAndShrinkingAgreeWithAVector) {
   const Bodies pool = make_bodies(12);
-  std::mt19937 random(7);
+  std::mt19937 random(7); // NOLINT(bugprone-random-generator-seed)
   Bodies expected;
   Array array = to(device(), expected, Layout::aosoa(4));
   std::vector<std::pair<Array, Bodies>> earlier;
@@ -229,7 +229,7 @@ TEST_P(EveryDevice, AKernelFillsAJaggedArray) {
              [&](Value i) { for_(rows[i].size(), [&](Value k) { rows[i][k] += cast<int>(10 * i + k); }); });
   });
   const Rows expected{{0, 1}, {}, {20, 21, 22}};
-  for (Array rows :
+  for (const Array &rows :
        {jagged(device(), Scalar::i32, to(device(), std::vector<std::uint8_t>{2, 0, 3})),
         jagged_from_offsets(device(), Scalar::i32, Ints{4, 6, 6, 9}, Layout::soa().with_32_bit_offsets())}) {
     number(device(), rows);
