@@ -229,9 +229,9 @@ TEST_P(EveryDevice, AKernelFillsAJaggedArray) {
              [&](Value i) { for_(rows[i].size(), [&](Value k) { rows[i][k] += cast<int>(10 * i + k); }); });
   });
   const Rows expected{{0, 1}, {}, {20, 21, 22}};
-  for (const Array &rows :
-       {jagged(device(), Scalar::i32, to(device(), std::vector<std::uint8_t>{2, 0, 3})),
-        jagged_from_offsets(device(), Scalar::i32, Ints{4, 6, 6, 9}, Layout::soa().with_32_bit_offsets())}) {
+  for (Array &rows :
+       std::array{jagged(device(), Scalar::i32, to(device(), std::vector<std::uint8_t>{2, 0, 3})),
+                  jagged_from_offsets(device(), Scalar::i32, Ints{4, 6, 6, 9}, Layout::soa().with_32_bit_offsets())}) {
     number(device(), rows);
     EXPECT_EQ(rows.as<Rows>(), expected);
     EXPECT_THAT(lengths(device(), rows).as<std::vector<std::int64_t>>(), ElementsAre(2, 0, 3));
