@@ -51,14 +51,14 @@ Function prepare(const Function &tidied) {
 Function specialize(const Function &prepared, const Assumptions &assumptions, const Placement &placement, Target target,
                     const Options &options) {
   const bool has_grid = std::ranges::count(prepared.ops, Role::threads, &Op::role) > 0;
-  const auto has = [&](Code code) { return std::ranges::count(prepared.ops, code, &Op::code) > 0; };
+  const bool has_for = std::ranges::count(prepared.ops, Code::for_, &Op::code) > 0;
   const bool has_several_axes =
       std::ranges::any_of(prepared.ops, [](const Op &op) { return op.code == Code::parallel && op.value > 1; });
   const bool keep_rows = !target.is_gpu() && options.vectorize != Vectorize::never;
   return run_passes(
       prepared, {
                     {"assume", [&](const Function &f) { return assume(f, assumptions); }},
-                    {"find-reductions", &find_reductions, keep_rows && has(Code::for_)},
+                    {"find-reductions", &find_reductions, keep_rows && has_for},
                     {"serialize-inner-loops",
                      [&](const Function &f) {
                        return serialize_inner_loops(f, target.is_gpu() ? has_rows_to_share(f) : keep_rows,

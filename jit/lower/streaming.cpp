@@ -4,8 +4,6 @@
 #include "kernels-ir/analysis/slice.h"
 #include "lib/memory.h"
 
-#include <llvm/Support/SaveAndRestore.h>
-
 namespace ravel::jit {
 namespace {
 

@@ -154,12 +154,13 @@ WidthChoice choose_width(const Function &function, const Op &loop, int register_
   // A gather takes as long for idle lanes as for the others.
   if (cost.goes_lane_by_lane && may_be_short(function, loop))
     return {in_one_register, cost.obstacles};
+  const std::optional<std::int64_t> length = function.constant(loop.extents().back());
   int in_flight = in_one_register * vectors_in_flight(function, loop, cost, register_bytes);
-  while (in_flight > width && in_flight > function.constant(loop.extents().back()).value_or(in_flight))
+  while (in_flight > width && in_flight > length.value_or(in_flight))
     in_flight /= 2;
   int chosen = std::min(std::max(width, in_flight), 64);
   // Only AVX-512 can mask items of one or two bytes, so elsewhere a known length had better leave no tail.
-  if (const auto length = function.constant(loop.extents().back()); length && register_bytes < 64 && cost.narrowest < 4)
+  if (length && register_bytes < 64 && cost.narrowest < 4)
     while (chosen > shortest_row && *length % chosen != 0)
       chosen /= 2;
   return {chosen, cost.obstacles};

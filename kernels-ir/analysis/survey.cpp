@@ -76,7 +76,7 @@ void Survey::scan(const Block &block, Id owner, Id outermost) {
         if (guard.index == split_constant(function, op.operands[0]).first)
           guards[id].push_back(guard);
     if (op.is_loop())
-      has_exit_[id] = std::ranges::any_of(op.blocks[0], [&](Id inner) { return function.exits(function[inner]); });
+      has_exit_[id] = function.leaves_early(op);
     if (op.code == Code::if_)
       scan_branch(id, outermost);
     else if (!op.blocks.empty())

@@ -28,4 +28,8 @@ bool Function::exits(const Op &op, int loops_inside) const {
   return any_directly_inside(op, [&](Id id) { return exits(ops[id], loops_inside + (op.is_loop() ? 1 : 0)); });
 }
 
+bool Function::leaves_early(const Op &loop) const {
+  return any_directly_inside(loop, [&](Id id) { return exits(ops[id]); });
+}
+
 } // namespace ravel::ir

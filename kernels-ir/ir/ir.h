@@ -205,6 +205,8 @@ struct Function : Header {
   bool contains(const Op &op, Code code) const;
   /// Whether `op` is or holds a break_ or continue_ of a loop around it.
   bool exits(const Op &op, int loops_inside = 0) const;
+  /// Whether an iteration of the loop can end before its last operation.
+  bool leaves_early(const Op &loop) const;
 };
 
 std::string print(const Function &function);

@@ -63,16 +63,12 @@ private:
       if (op.code == Code::load || op.code == Code::store)
         (op.code == Code::load ? loaded : stored).insert(op.path);
     });
-    return is_plain && operations <= most_operations && variables <= most_variables && !leaves_early(loop) &&
+    return is_plain && operations <= most_operations && variables <= most_variables && !in.leaves_early(loop) &&
            std::ranges::none_of(stored, [&](const Path &leaf) { return loaded.contains(leaf); });
   }
 
-  bool leaves_early(const Op &loop) const {
-    return std::ranges::any_of(loop.blocks[0], [&](Id id) { return in.exits(in[id]); });
-  }
-
   bool runs_in_step(const Op &op) const {
-    return op.code == Code::for_ && row_->are_fixed(op.operands) && !leaves_early(op);
+    return op.code == Code::for_ && row_->are_fixed(op.operands) && !in.leaves_early(op);
   }
 
   /// Whether a loop in the block loads whole vectors that all rows have in common.

@@ -2,6 +2,7 @@
 #include "kernels-ir/ir/rewriter.h"
 #include "kernels-ir/passes/passes.h"
 #include "lib/diagnostics.h"
+#include "lib/memory.h"
 
 #include <ravel/detail/function_ref.h>
 #include <ravel/detail/reflect.h>
@@ -108,7 +109,7 @@ private:
         need(operand);
     } else if (turns_[id] != turn_count_ && !kept_.contains(id)) {
       std::int64_t &bytes = out.function().shared_bytes;
-      kept_[id] = round_up(bytes, buffer_line);
+      kept_[id] = round_up(bytes, buffer_alignment);
       bytes = kept_[id] + most_threads_ * size_of(in[id].type);
       if (bytes > most_block_bytes)
         fail_at(threads_->where, Fault::too_large,
@@ -217,8 +218,6 @@ private:
     std::set<Id> changed{}; ///< variables that are kept
     int open_loops = 0;
   };
-
-  static constexpr std::int64_t buffer_line = 64;
 
   const Op *threads_ = nullptr;
   std::optional<Agreement> agreement_;

@@ -40,7 +40,7 @@ private:
 
   bool unrolls(const Op &op) const {
     return short_steps(op) > 0 && unrolled_size(op) <= most_operations && !in.contains(op, Code::parallel) &&
-           std::ranges::none_of(op.blocks[0], [&](Id id) { return in.exits(in[id]); });
+           !in.leaves_early(op);
   }
 };
 
