@@ -1,5 +1,3 @@
-find_package(simdjson REQUIRED)
-
 add_executable(particles particles.cpp)
 target_link_libraries(particles PRIVATE ravel::ravel)
 
@@ -11,6 +9,19 @@ target_link_libraries(dimuons PRIVATE ravel::ravel)
 
 add_executable(countries countries.cpp countries_json.cpp)
 target_link_libraries(countries PRIVATE ravel::ravel simdjson::simdjson fmt::fmt)
+
+find_package(Eigen3 NO_MODULE QUIET)
+if(Eigen3_FOUND)
+  add_executable(eigen eigen.cpp)
+  target_link_libraries(eigen PRIVATE ravel::ravel Eigen3::Eigen)
+endif()
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI COMPONENTS CXX QUIET)
+if(MPI_FOUND)
+  add_executable(mpi-stencil mpi_stencil.cpp)
+  target_link_libraries(mpi-stencil PRIVATE ravel::ravel MPI::MPI_CXX)
+endif()
 
 if(NOT RAVEL_BUILD_TESTS)
   return()
@@ -44,6 +55,31 @@ foreach(device cpu cuda)
 endforeach()
 set_tests_properties(dimuons-cpu PROPERTIES ENVIRONMENT RAVEL_CUDA_DRIVER=no-such-driver)
 set_tests_properties(dimuons-cuda PROPERTIES ENVIRONMENT RAVEL_CUDA_DRIVER=$<TARGET_SONAME_FILE:ptxsim>)
+
+function(ravel_skip_test name missing)
+  add_test(NAME ${name} COMMAND sh -c "echo '${missing} is not installed' && exit 77")
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+
+if(TARGET eigen)
+  add_test(NAME eigen COMMAND eigen)
+  set_tests_properties(eigen PROPERTIES
+    ENVIRONMENT RAVEL_CUDA_DRIVER=$<TARGET_SONAME_FILE:ptxsim>
+    PASS_REGULAR_EXPRESSION "On cpu.*On cuda.*vector<Vector3f> array<f32, 2>")
+else()
+  ravel_skip_test(eigen Eigen)
+endif()
+
+foreach(device cpu cuda)
+  if(TARGET mpi-stencil AND MPIEXEC_EXECUTABLE)
+    add_test(NAME mpi-${device}
+      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-mpi ${MPIEXEC_EXECUTABLE} $<TARGET_FILE:mpi-stencil> ${device})
+  else()
+    ravel_skip_test(mpi-${device} MPI)
+  endif()
+endforeach()
+set_tests_properties(mpi-cpu PROPERTIES TIMEOUT 300 ENVIRONMENT RAVEL_CUDA_DRIVER=no-such-driver)
+set_tests_properties(mpi-cuda PROPERTIES TIMEOUT 300 ENVIRONMENT RAVEL_CUDA_DRIVER=$<TARGET_SONAME_FILE:ptxsim>)
 
 if(TARGET ravel-command)
   add_test(NAME areas-sample WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
