@@ -7,6 +7,7 @@
 #include <llvm/TargetParser/Host.h>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace ravel::jit {
 namespace {

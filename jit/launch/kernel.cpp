@@ -15,6 +15,7 @@
 #include <llvm/ADT/SmallVector.h>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

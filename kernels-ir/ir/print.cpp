@@ -2,6 +2,7 @@
 #include "kernels-ir/ir/ir.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace ravel::ir {
 namespace {
