@@ -6,11 +6,18 @@ target_include_directories(ravel-jit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 # The disk cache tells builds apart by it.
 target_link_options(ravel-jit INTERFACE LINKER:--build-id)
 
-include(${PROJECT_SOURCE_DIR}/cmake/libclc.cmake)
-ravel_cut_libclc(${CMAKE_CURRENT_BINARY_DIR}/libclc.bc)
+option(RAVEL_GPU_MATH "Embed libclc, for exp, sin and the like on GPUs" ON)
+if(RAVEL_GPU_MATH)
+  set(bitcode ${CMAKE_CURRENT_BINARY_DIR}/libclc.bc)
+  include(${PROJECT_SOURCE_DIR}/cmake/libclc.cmake)
+  ravel_cut_libclc(${bitcode})
+else()
+  set(bitcode ${CMAKE_CURRENT_BINARY_DIR}/empty.bc)
+  file(TOUCH ${bitcode})
+endif()
 set_source_files_properties(cuda/math_library.cpp PROPERTIES
-  COMPILE_DEFINITIONS RAVEL_LIBCLC_FILE="${CMAKE_CURRENT_BINARY_DIR}/libclc.bc"
-  OBJECT_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/libclc.bc)
+  COMPILE_DEFINITIONS RAVEL_LIBCLC_FILE="${bitcode}"
+  OBJECT_DEPENDS ${bitcode})
 
 if(RAVEL_SANITIZE STREQUAL thread)
   # The half of oneTBB that is in its headers would seem to race, since TSan cannot see the other half.

@@ -3,6 +3,7 @@
 #include "lib/diagnostics.h"
 
 #include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
@@ -49,6 +50,10 @@ void inline_math_library(llvm::Module &module) {
     return;
 
   const llvm::StringRef bitcode(ravel_libclc_begin, ravel_libclc_end - ravel_libclc_begin);
+  if (bitcode.empty())
+    detail::fail(Fault::unsupported,
+                 llvm::demangle(wanted.front()) +
+                     " needs libclc on a GPU, and this build of Ravel leaves it out (RAVEL_GPU_MATH=OFF)");
   auto library = llvm::getLazyBitcodeModule({bitcode, "libclc"}, module.getContext());
   if (!library)
     detail::fail(Fault::internal, "cannot read the GPU's math library: " + llvm::toString(library.takeError()));
