@@ -4,6 +4,7 @@ project(ravel VERSION 0.1.0 DESCRIPTION "A JIT kernel compiler for nested data" 
 option(RAVEL_BUILD_COMMAND "Build the ravel command" ${PROJECT_IS_TOP_LEVEL})
 option(RAVEL_BUILD_TESTS "Build the tests and the PTX simulator" ${PROJECT_IS_TOP_LEVEL})
 option(RAVEL_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(RAVEL_INSTALL "Add Ravel to what is installed" ${PROJECT_IS_TOP_LEVEL})
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -12,9 +13,10 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
-add_compile_options(-Wall -Wextra)
+include(cmake/flags.cmake)
 
 find_package(fmt 9 REQUIRED)
+find_package(simdjson REQUIRED)
 find_package(TBB REQUIRED)
 find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
 if(PROJECT_IS_TOP_LEVEL)
@@ -54,9 +56,11 @@ set_target_properties(ravel PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map)
-include(cmake/install.cmake)
 if(RAVEL_BUILD_COMMAND)
   add_subdirectory(tools)
+endif()
+if(RAVEL_INSTALL)
+  include(cmake/install.cmake)
 endif()
 
 if(RAVEL_BUILD_TESTS)

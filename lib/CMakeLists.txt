@@ -1,4 +1,2 @@
-find_package(simdjson REQUIRED GLOBAL)
-
 ravel_add_layer(ravel-lib)
 target_link_libraries(ravel-lib PRIVATE simdjson::simdjson)

@@ -7,12 +7,4 @@ add_executable(ravel-command
 target_include_directories(ravel-command PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(ravel-command PRIVATE ravel::ravel CLI11::CLI11 fmt::fmt PkgConfig::libedit)
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_DEFINITIONS RAVEL_VERSION="${PROJECT_VERSION}")
-
-# One search path serves the built and the installed command. To make room for changing it on installation, CMake would
-# pad it with an empty entry, and the loader would then look for every library in the working directory.
-file(RELATIVE_PATH library_from_command ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_target_properties(ravel-command PROPERTIES
-  OUTPUT_NAME ravel
-  INSTALL_RPATH "$ORIGIN/${library_from_command};$ORIGIN/../lib"
-  BUILD_WITH_INSTALL_RPATH ON)
-install(TARGETS ravel-command)
+set_target_properties(ravel-command PROPERTIES OUTPUT_NAME ravel)
