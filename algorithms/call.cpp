@@ -152,12 +152,43 @@ Combiner Inputs::combiner() const {
   return function.function->is_declared_commutative() ? commutative(own) : own;
 }
 
-struct Call::Cached {
+struct Cached {
   Kernel kernel;
   std::atomic<bool> has_type = false;
   std::optional<Type> type{}; ///< what a probe found
   std::once_flag once{};
 };
+
+namespace {
+
+/// A key starts with the address of a step's tag, or of a kernel.
+std::shared_ptr<Cached> find_or_make(const std::pmr::vector<std::int64_t> &key, FunctionRef<Kernel()> make) {
+  static auto *const mutex = new std::mutex;
+  static auto *const kernels =
+      new std::unordered_map<std::pmr::vector<std::int64_t>, std::shared_ptr<Cached>, HashOfWords>;
+  const std::lock_guard lock(*mutex);
+  if (const auto found = kernels->find(key); found != kernels->end())
+    return found->second;
+  if (kernels->size() == most_kernels)
+    kernels->clear();
+  return (*kernels)[key] = std::make_shared<Cached>(make());
+}
+
+} // namespace
+
+Kernel for_venue(const Kernel &kernel, const Venue &venue) {
+  const Options &wanted = venue.options;
+  if (!wanted.interrupt && wanted.disk_cache)
+    return kernel;
+  return find_or_make({address_of(&kernel), address_of(wanted.interrupt), wanted.disk_cache},
+                      [&] {
+                        Options options = kernel.options();
+                        options.interrupt = wanted.interrupt;
+                        options.disk_cache = wanted.disk_cache;
+                        return kernel.with(options);
+                      })
+      ->kernel;
+}
 
 Call::Call(const char *name, const Lazy &items, const CallParts &parts)
     : name_(name), items_(items), parts_(parts), venue_(venue_of(items, parts)) {
@@ -286,29 +317,22 @@ std::optional<Value> Call::trace(Values values, Step step) const {
   return step(inputs, values.subspan(next));
 }
 
-std::shared_ptr<Call::Cached> Call::find(const void *tag, std::span<const Own> own, bool scalar) {
-  static auto *const mutex = new std::mutex;
-  static auto *const kernels =
-      new std::unordered_map<std::pmr::vector<std::int64_t>, std::shared_ptr<Cached>, HashOfWords>;
+std::shared_ptr<Cached> Call::find(const void *tag, std::span<const Own> own, bool scalar) {
   key_.front() = address_of(tag);
-  const std::lock_guard lock(*mutex);
-  if (const auto found = kernels->find(key_); found != kernels->end())
-    return found->second;
-
-  std::vector<std::string> parameters;
-  std::map<std::string_view, int> uses;
-  for (const Role &role : roles_)
-    parameters.push_back(uses[role.name]++ == 0 ? role.name : fmt::format("{}{}", role.name, uses[role.name]));
-  for (const Own &each : own)
-    parameters.emplace_back(each.name);
-  Options options = venue_.options;
-  options.vectorize = scalar ? Vectorize::never : options.vectorize;
-  if (options.print)
-    options.print = [](const std::string &line) { current_caller->options.print(line); };
-  const KernelBody body{[](Values values) { return current_caller->body(values); }, captures_, {}};
-  if (kernels->size() == most_kernels)
-    kernels->clear();
-  return (*kernels)[key_] = std::make_shared<Cached>(Kernel(name_, std::move(parameters), body, options));
+  return find_or_make(key_, [&] {
+    std::vector<std::string> parameters;
+    std::map<std::string_view, int> uses;
+    for (const Role &role : roles_)
+      parameters.push_back(uses[role.name]++ == 0 ? role.name : fmt::format("{}{}", role.name, uses[role.name]));
+    for (const Own &each : own)
+      parameters.emplace_back(each.name);
+    Options options = venue_.options;
+    options.vectorize = scalar ? Vectorize::never : options.vectorize;
+    if (options.print)
+      options.print = [](const std::string &line) { current_caller->options.print(line); };
+    const KernelBody body{[](Values values) { return current_caller->body(values); }, captures_, {}};
+    return Kernel(name_, std::move(parameters), body, options);
+  });
 }
 
 Result Call::launch(const void *tag, std::span<const Own> own, bool scalar, Step step) {

@@ -83,6 +83,9 @@ struct CallParts {
 /// The one that `on` has named, or else the GPU that holds any of the arrays, or else the CPU.
 Venue venue_of(const Lazy &items, const CallParts &parts = {});
 
+/// A kernel that needs no `Call` and is never destroyed, with the venue's interrupt flag and use of the disk cache.
+Kernel for_venue(const Kernel &kernel, const Venue &venue);
+
 /// The `Array` behind an argument, for as long as that lives.
 Array borrowed(const Argument &array);
 
@@ -98,6 +101,8 @@ struct Own {
   const char *name;
   Argument argument;
 };
+
+struct Cached;
 
 class Call {
 public:
@@ -136,7 +141,6 @@ public:
 
 private:
   using Step = FunctionRef<std::optional<Value>(const Inputs &, Values)>;
-  struct Cached;
 
   template <std::size_t N, class Body> static auto spread(const Body &body) {
     return [&body](const Inputs &inputs, [[maybe_unused]] Values own) {

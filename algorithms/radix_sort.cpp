@@ -116,8 +116,8 @@ void radix_sort(const Venue &venue, Array &entries, Array &spare, std::uint32_t 
   const std::int64_t digits = std::int64_t{1} << digit_bits;
 
   if (size < length && !device.is_gpu()) {
-    sort_one_piece()(device, entries, spare, uninitialized(device, Scalar::u32, {digits}), std::uint64_t{32} + lowest,
-                     static_cast<std::uint64_t>(digit_bits), passes);
+    for_venue(sort_one_piece(), venue)(device, entries, spare, uninitialized(device, Scalar::u32, {digits}),
+                                       std::uint64_t{32} + lowest, static_cast<std::uint64_t>(digit_bits), passes);
     if (passes % 2 == 1)
       std::swap(entries, spare);
     return;
@@ -132,11 +132,13 @@ void radix_sort(const Venue &venue, Array &entries, Array &spare, std::uint32_t 
       continue;
     const std::uint64_t shift = 32 + bit;
     if (device.is_gpu()) {
-      count_digits_in_warps()(device, entries, shift, digits, counts);
-      move_by_digit_in_warps()(device, entries, shift, digits, exclusive_scan(Combine::plus, 0, to_scan), spare);
+      for_venue(count_digits_in_warps(), venue)(device, entries, shift, digits, counts);
+      for_venue(move_by_digit_in_warps(), venue)(device, entries, shift, digits,
+                                                 exclusive_scan(Combine::plus, 0, to_scan), spare);
     } else {
-      count_digits()(device, entries, tables, length, shift, counts);
-      move_by_digit()(device, entries, tables, length, shift, exclusive_scan(Combine::plus, 0, to_scan), spare);
+      for_venue(count_digits(), venue)(device, entries, tables, length, shift, counts);
+      for_venue(move_by_digit(), venue)(device, entries, tables, length, shift,
+                                        exclusive_scan(Combine::plus, 0, to_scan), spare);
     }
     std::swap(entries, spare);
   }

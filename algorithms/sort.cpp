@@ -60,7 +60,8 @@ public:
     static const Kernel longest("sort", {"offsets"}, [](Value offsets) {
       return reduce(Combine::max, 0, offsets.size() - 1, [&](Value row) { return Row(offsets, row).size(); });
     });
-    const bool are_short = longest(call_.device(), rows.offsets()).leaves().front() <= longest_ranked_row;
+    const bool are_short =
+        for_venue(longest, call_.venue())(call_.device(), rows.offsets()).leaves().front() <= longest_ranked_row;
     return are_short && words_ <= most_ranked_words ? Order{by_rank(rows.offsets()), true}
                                                     : Order{by_radix(&rows.offsets())};
   }
@@ -85,7 +86,8 @@ private:
       });
       return refill(out, false, [&](const Value &index) { return cast<std::uint32_t>(at(rows, index)); });
     });
-    radix_sort(call_.venue(), entries, spare, number_rows(call_.device(), *offsets, spare, entries).leaves().front());
+    const Result varying = for_venue(number_rows, call_.venue())(call_.device(), *offsets, spare, entries);
+    radix_sort(call_.venue(), entries, spare, varying.leaves().front());
     return entries;
   }
 

@@ -1,5 +1,7 @@
 #include "unittests/support/samples.h"
 
+#include <ravel/algorithms.h>
+
 #include <thread>
 
 namespace ravel::test {
@@ -70,6 +72,19 @@ TEST(InterruptFlag, LeavesTheKernelUsableOnceCleared) {
   items = counting(100);
   kernel(cpu(), items);
   EXPECT_EQ(items, counting(100, 1));
+}
+
+TEST(InterruptFlag, StopsThePassesOfASort) {
+  std::atomic<bool> flag;
+  // The line arrives once all keys are known, and before the first pass.
+  const Options options{.interrupt = &flag, .print = [&](const std::string &) { flag = true; }};
+  const auto key = [](Value x) { return if_(x == 0, [] { print("found"); }), x; };
+  for (const int size : {1000, 100'000}) {
+    flag = false;
+    const Error error = error_of([&] { argsort(on(cpu(), counting(size), options), key); });
+    EXPECT_EQ(error.fault(), Fault::interrupted);
+    EXPECT_EQ(error.kernel(), "sort");
+  }
 }
 
 TEST_F(CudaDevice, AnInterruptStopsTheLoopsAroundItsLaunches) {
