@@ -246,6 +246,22 @@ TEST_P(EveryDevice, ThreadsCountInSharedMemory) {
   EXPECT_THAT(bins, ElementsAre(34, 34, 32));
 }
 
+TEST_P(EveryDevice, NarrowSharedNumbersAreUpdatedBesideTheirNeighbours) {
+  for (const Scalar type : {Scalar::u8, Scalar::i16, Scalar::f16}) {
+    std::vector<float> found(3);
+    kernel({"found"}, [type](Value out) {
+      grid(1, 50, [&] {
+        const Place own = shared(type, {3});
+        if_(thread_index() == 7, [&] { own[1] = 5; });
+        own[thread_index() % 2 * 2] += 1;
+        barrier();
+        if_(thread_index() < 3, [&] { out[thread_index()] = own[thread_index()]; });
+      });
+    })(device(), found);
+    EXPECT_THAT(found, ElementsAre(25, 5, 25));
+  }
+}
+
 TEST_P(EveryDevice, AtomicsGiveEachOldValueOnce) {
   constexpr int count = 100;
   std::vector<int> cells{0, -1, 0};

@@ -119,8 +119,6 @@ std::string KernelWriter::grid(Dice dice, const Scope &scope) {
             is_flat ? dice.word({"[thread_index]", "[block_size - 1 - thread_index]"})
                     : "[thread_index.y, thread_index]",
             random_total(dice.branch(), "p", false)};
-  while (!suits_shared_atomics(grid.counts.type.scalar()))
-    grid.counts = random_total(dice.branch(), "p", false);
   grid.counts.array = "counts";
   std::string body = phases(dice.branch(), inner, grid);
   if (mentions(body, "counts"))

@@ -24,9 +24,6 @@ struct Total {
 /// Only a variable can have a combiner that is a function of the kernel's own.
 Total random_total(Dice dice, std::string name, bool is_variable);
 
-/// A GPU updates a narrower number through its whole word, which the simulator takes for a race with the neighbours.
-inline bool suits_shared_atomics(Scalar type) { return detail::size_of(type) >= 4; }
-
 /// What the writer knows of the arguments.
 struct Interface {
   Type source, target;       ///< of the lists `src`, which is only read, and `dst`

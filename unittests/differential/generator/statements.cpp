@@ -87,7 +87,7 @@ std::string KernelWriter::store(Dice dice, const Scope &scope, const std::string
 /// Of a place that no other iteration touches, whether or not the compiler can tell.
 std::string KernelWriter::update(Dice dice, Scope &scope) {
   const std::optional<Spot> spot = find(dice.branch(), scope, Use::both, &is_scalar);
-  if (!spot || (spot->origin == "tile" && !suits_shared_atomics(spot->type.scalar())))
+  if (!spot)
     return store(dice.branch(), scope);
   const Scalar type = spot->type.scalar();
   const int depth = dice.below(3);

@@ -57,7 +57,8 @@ Space space_of_generic(uint64_t address) {
   return Space::global;
 }
 
-Place locate(Thread &thread, const Instruction &instruction, std::size_t size, Access access) {
+/// `spared` has a bit for each byte whose value the access neither changes nor relies on, and which so cannot race.
+Place locate(Thread &thread, const Instruction &instruction, std::size_t size, Access access, unsigned spared = 0) {
   const Register &base = thread.operand(instruction, 0);
   uint64_t address = instruction.narrow_address
                          ? static_cast<uint32_t>(defined_value<uint32_t>(base, "an address") + instruction.offset)
@@ -76,7 +77,9 @@ Place locate(Thread &thread, const Instruction &instruction, std::size_t size, A
   case Space::local: return scratch_place("local", thread.frame->local, address, size);
   case Space::shared: {
     const Place place = scratch_place("shared", block.shared, address, size);
-    block.races.record(address, size, access, thread.index, instruction);
+    for (std::size_t byte = 0; byte < size && !instruction.is_guess; ++byte)
+      if ((spared >> byte & 1) == 0)
+        block.races.record(address + byte, access, thread.index, instruction);
     return place;
   }
   default:
@@ -154,14 +157,28 @@ template <class T> struct AtomicInputs {
   bool in_global_memory;
 };
 
+/// An atomic on one or two bytes is made of one on their word, which hands the other bytes through.
+template <class T> unsigned bytes_handed_through(AtomicKind kind, T value, T replacement) {
+  const uint64_t bits = to_bits(value);
+  const uint64_t changed = kind == AtomicKind::swap     ? bits ^ to_bits(replacement)
+                           : kind == AtomicKind::sets   ? bits
+                           : kind == AtomicKind::clears ? ~bits
+                                                        : ~uint64_t{0};
+  unsigned bytes = 0;
+  for (unsigned byte = 0; byte < sizeof(T); ++byte)
+    bytes |= static_cast<uint8_t>(changed >> 8 * byte) == 0 ? 1U << byte : 0;
+  return bytes;
+}
+
 /// Operands: address, result, value, and for `cas` the replacement.
 template <class T, class Update> const Instruction *atomic(Thread &thread, const Instruction &instruction) {
   using Bits = std::conditional_t<sizeof(T) == 2, uint16_t, std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>>;
-  const Place place = locate(thread, instruction, sizeof(T), Access::write);
+  const T value = defined_value<T>(thread.operand(instruction, 2), "an atomic");
+  const T replacement = defined_value<T>(thread.operand(instruction, 3), "an atomic");
+  const Place place = locate(thread, instruction, sizeof(T), Access::write,
+                             bytes_handed_through(instruction.atomic_kind, value, replacement));
   const Register old = place.read<Bits>(0);
-  const T updated =
-      Update{}(AtomicInputs<T>{from_bits<T>(old.bits), defined_value<T>(thread.operand(instruction, 2), "an atomic"),
-                               defined_value<T>(thread.operand(instruction, 3), "an atomic"), !place.undefined});
+  const T updated = Update{}(AtomicInputs<T>{from_bits<T>(old.bits), value, replacement, !place.undefined});
   place.write<Bits>(0, {to_bits(updated), old.undefined});
   thread.operand(instruction, 1) = old;
   return &instruction + 1;
@@ -203,15 +220,17 @@ template <class T> Handler atomic_handler(std::string_view operation) {
   return nullptr;
 }
 
-/// A compare-and-swap loop starts with a plain load, whose race with other threads' swaps is harmless.
+/// A compare-and-swap loop starts with a plain load, whose races are harmless since the swap checks it.
+/// For a swap of part of a word, it may load only the other part.
 void excuse_first_guess(Decoder &d) {
+  constexpr Handler loads[] = {load<uint8_t, 1>, load<uint16_t, 1>, load<uint32_t, 1>, load<uint64_t, 1>};
   std::vector<Instruction> &code = d.builder.kernel.code;
   const auto guess = std::find_if(code.rbegin(), code.rend(), [&](const Instruction &earlier) {
-    return (earlier.run == load<uint32_t, 1> || earlier.run == load<uint64_t, 1>) &&
-           earlier.operands[0] == d.instruction.operands[0] && earlier.offset == d.instruction.offset;
+    return std::ranges::count(loads, earlier.run) > 0 && earlier.operands[0] == d.instruction.operands[0] &&
+           earlier.offset >= d.instruction.offset && earlier.offset < d.instruction.offset + 4;
   });
   if (guess != code.rend())
-    guess->strong = true;
+    guess->is_guess = true;
 }
 
 /// Also decodes `red`, which is `atom` without a result.
@@ -220,6 +239,10 @@ void decode_atom(Decoder &d) {
   d.instruction.strong = true;
   const std::string_view operation =
       d.accept_any({"add", "min", "max", "and", "or", "xor", "exch", "cas", "inc", "dec"});
+  d.instruction.atomic_kind = operation == "cas"                        ? AtomicKind::swap
+                              : operation == "or" || operation == "xor" ? AtomicKind::sets
+                              : operation == "and"                      ? AtomicKind::clears
+                                                                        : AtomicKind::whole;
   const Operand *result = d.opcode() == "atom" ? &d.take_operand() : nullptr;
   d.bind_address(d.take_operand());
   if (d.instruction.space > Space::shared)

@@ -15,22 +15,20 @@ void RaceDetector::check(const Visit &earlier, std::string_view verb, const Visi
                         earlier.thread, verb, earlier.line);
 }
 
-void RaceDetector::record(std::size_t offset, std::size_t size, Access access, unsigned thread,
-                          const Instruction &instruction) {
+void RaceDetector::record(std::size_t byte, Access access, unsigned thread, const Instruction &instruction) {
   const Visit now{block_phase_, warp_phases_[thread], instruction.line, static_cast<std::uint16_t>(thread),
                   instruction.strong};
-  for (std::size_t byte = offset; byte < offset + size; ++byte) {
-    History &history = bytes_[byte];
-    check(history.write, "wrote", now, byte);
-    if (access == Access::write) {
-      check(history.read, "read", now, byte);
-      check(history.other_read, "read", now, byte);
-      history.write = now;
-    } else {
-      if (is_concurrent(history.read, now))
-        history.other_read = history.read;
-      history.read = now;
-    }
+
+  History &history = bytes_[byte];
+  check(history.write, "wrote", now, byte);
+  if (access == Access::write) {
+    check(history.read, "read", now, byte);
+    check(history.other_read, "read", now, byte);
+    history.write = now;
+  } else {
+    if (is_concurrent(history.read, now))
+      history.other_read = history.read;
+    history.read = now;
   }
 }
 

@@ -14,7 +14,7 @@ public:
   void pass_block_barrier() { ++block_phase_; }
   void pass_warp_barrier(unsigned thread) { ++warp_phases_[thread]; }
 
-  void record(std::size_t offset, std::size_t size, Access access, unsigned thread, const Instruction &instruction);
+  void record(std::size_t byte, Access access, unsigned thread, const Instruction &instruction);
 
 private:
   struct Visit {

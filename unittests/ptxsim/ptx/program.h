@@ -43,6 +43,9 @@ struct Instruction;
 /// Runs one instruction and returns the next, or null if the thread has exited or must wait.
 using Handler = const Instruction *(*)(Thread &, const Instruction &);
 
+/// Which bits an atomic may change: all, those in which its operands differ, or its operand's ones or zeros.
+enum class AtomicKind : std::uint8_t { whole, swap, sets, clears };
+
 struct Instruction {
   Handler run = nullptr;
   Handler inner = nullptr; ///< What `run` wraps in a rounding mode, or what completes it after a wait.
@@ -56,7 +59,9 @@ struct Instruction {
   bool flush_subnormals = false;
   bool narrow_address = false; ///< The base is a 32-bit register.
   bool non_coherent = false;
-  bool strong = false;  ///< A volatile or atomic access, which may race with others of its kind.
+  bool strong = false;   ///< A volatile or atomic access, which may race with others of its kind.
+  bool is_guess = false; ///< The load that starts a compare-and-swap loop.
+  AtomicKind atomic_kind = AtomicKind::whole;
   bool aligned = false; ///< A barrier that all threads must reach through this same instruction.
 };
 

@@ -151,6 +151,16 @@ TEST_F(KernelChecks, AtomicsOnSharedMemoryDoNotRace) {
   EXPECT_EQ(words[0], 300);
 }
 
+TEST_F(KernelChecks, AnAtomicOnPartOfAWordRacesOnlyThere) {
+  const std::string start = "setp.eq.u32 %p0, %thread, 0; @%p0 st.shared.b32 [tile], 0; bar.sync 0;";
+  for (const std::string on_first_byte :
+       {"red.shared.or.b32 [tile], 1;", "red.shared.and.b32 [tile], 0xffffff00;",
+        "ld.shared.b32 %r0, [tile]; xor.b32 %r1, %r0, 1; atom.shared.cas.b32 %r2, [tile], %r0, %r1;"}) {
+    EXPECT_OK(run(start + on_first_byte + "@%p0 st.shared.b8 [tile+1], 1;", {1, 2}));
+    EXPECT_TRUE(faults(run(start + on_first_byte + "@%p0 st.shared.b8 [tile], 1;", {1, 2}), 719, "race"));
+  }
+}
+
 TEST_F(KernelChecks, AMissingAtomicLosesUpdates) {
   EXPECT_OK(run("ld.global.b32 %r0, [%data]; add.s32 %r0, %r0, 1; st.global.b32 [%data], %r0;"
                 "red.relaxed.gpu.global.add.u32 [%data+4], 1;",
