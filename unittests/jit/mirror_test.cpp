@@ -383,5 +383,26 @@ TEST_F(CudaSimulator, PutThatRunsOutOfMemoryLeavesTheMirrorAsItWas) {
   EXPECT_EQ(mirror.array("field").size(), 1);
 }
 
+TEST_F(CudaSimulator, APutOrGetWithNoRoomToChangeTheLayoutLosesNothing) {
+  World world{make_bodies(3000), {5}};
+  Mirror mirror(cuda(), world);
+  const auto after_a_failure = [&](const std::function<void()> &move) {
+    cuda().wait();
+    trim_memory(cuda());
+    set_option("memory_limit", counters(cuda()).live_bytes() + 10'000);
+    EXPECT_EQ(error_of(move).fault(), Fault::out_of_memory);
+    set_option("memory_limit", 1 << 30);
+    move();
+  };
+  world.bodies.back().pos.x = -1;
+  World expected{world.bodies, world.field};
+  after_a_failure([&] { mirror.put(); });
+  const Kernel advance("step", {"w", "dt"}, step);
+  advance(cuda(), mirror, 0.5F);
+  advance(cpu(), expected, 0.5F);
+  after_a_failure([&] { mirror.get(); });
+  EXPECT_EQ(world.bodies, expected.bodies);
+}
+
 } // namespace
 } // namespace ravel::test
