@@ -6,6 +6,7 @@
 #include "jit/launch/inputs.h"
 #include "jit/launch/print_log.h"
 #include "jit/launch/stopwatch.h"
+#include "jit/transfer/raw_pointers.h"
 #include "kernels-ir/pipeline.h"
 #include "lib/diagnostics.h"
 
@@ -20,8 +21,15 @@
 namespace ravel::jit {
 namespace {
 
-/// Past this many, a launch with new answers takes the variant that assumes nothing.
-constexpr std::size_t most_variants = 8;
+/// Past this many, a launch with new answers takes the variant that assumes nothing. That one may group the operands of
+/// a reduction in another way, so with floats the result would depend on the launches before.
+std::size_t most_variants(const Function &function) {
+  const bool reduces_floats = std::ranges::any_of(function.ops, [&](const Op &op) {
+    return op.code == Code::reduction &&
+           std::ranges::any_of(op.variables(), [&](Id id) { return is_float(function[id].type); });
+  });
+  return reduces_floats ? std::numeric_limits<std::size_t>::max() : 8;
+}
 
 std::vector<LeafUse> borrowed_leaves(const Usage &usage, std::span<const Argument> arguments) {
   std::vector<LeafUse> uses;
@@ -74,7 +82,7 @@ Signature::Signature(Function tidied, std::span<const Argument> arguments, Targe
       stages_any_(std::ranges::any_of(staging_, [](const auto &plan) { return plan.has_value(); })),
       waits_(stages_any_ || traced_->result_type || !traced_->printed.empty() || !may_be_asynchronous(arguments)),
       borrowed_leaves_(borrowed_leaves(analysis_.usage, arguments)), overlaps_(borrowed_leaves_),
-      buffer_uses_(analysis_.usage, arguments) {
+      buffer_uses_(analysis_.usage, arguments), most_variants_(most_variants(analysis_.function)) {
   for (int i = 0; i < std::ssize(arguments); ++i) {
     types_.push_back(arguments[i].type());
     arguments_.push_back({&arguments[i].layout_tree(), arguments[i].is_read_only(), is_device_array(arguments[i]),
@@ -87,6 +95,8 @@ Signature::Signature(Function tidied, std::span<const Argument> arguments, Targe
         return;
       if (arguments_[i].on_device && site_of(node).slot >= 0)
         in_arrays_.push_back({i, &node});
+      if (!arguments[i].array() && is_raw_pointer(node))
+        raw_pointers_.push_back({i, &node});
       for (int axis = 0; axis < std::ssize(node.strides) && !node.nested && !staging_[i]; ++axis)
         if (node.strides[axis].source != Word::Source::constant)
           strides_.push_back({{i, &node}, axis});
@@ -208,6 +218,9 @@ void Signature::check_memory_spaces(const Call &call, const Device &device) cons
 
 void Signature::examine(Call &call) const {
   const Function &function = analysis_.function;
+  for (const Path &path : raw_pointers_)
+    if (std::optional<Diagnostic> fault = find_device_pointer(call.data[path.argument], *path.node))
+      throw Error(about(path, std::move(*fault)));
   std::vector<Diagnostic> faults;
   for (int i = 0; i < std::ssize(call.data); ++i)
     if (call.data[i].layout().needs_structure_check)
@@ -266,7 +279,7 @@ const Signature::Compiled *Signature::find_variant(Call &call) const {
   const auto fits = [&](const Compiled &each) {
     return std::ranges::equal(each.answers, call.answers) && each.same_as == call.same_as;
   };
-  if (const Compiled *found = variants_.find(fits); found || variants_.size() < most_variants)
+  if (const Compiled *found = variants_.find(fits); found || variants_.size() < most_variants_)
     return found;
   std::ranges::fill(call.answers, 0);
   return variants_.find(fits);

@@ -78,9 +78,11 @@ private:
   std::vector<LeafUse> borrowed_leaves_;
   OverlapCheck overlaps_;
   BufferUses buffer_uses_;
-  std::vector<Path> in_arrays_; ///< the nodes of Array arguments that generated code reads or writes
-  std::vector<Stride> strides_; ///< those that are worth compiling in when they are 1
+  std::vector<Path> in_arrays_;    ///< the nodes of Array arguments that generated code reads or writes
+  std::vector<Path> raw_pointers_; ///< the spans and views that it reaches
+  std::vector<Stride> strides_;    ///< those that are worth compiling in when they are 1
 
+  std::size_t most_variants_;
   std::mutex compiling_;
   GrowingList<Compiled> variants_;
   LastLaunch last_launch_;

@@ -1,6 +1,5 @@
 #include "jit/launch/staging.h"
 
-#include "jit/transfer/raw_pointers.h"
 #include "jit/transfer/transfer.h"
 #include "lib/on_host.h"
 
@@ -60,9 +59,6 @@ Staging::Staging(const StagingPlans &plans, const LaunchAnalysis &analysis, std:
                  std::span<const std::int64_t> inputs, const std::map<Path, Path> &same_as, MemorySpace &space)
     : plans_(plans), usage_(analysis.usage), arguments_(arguments), same_as_(same_as), space_(space),
       copies_(plans.size()) {
-  for (std::size_t i = 0; i < plans.size(); ++i)
-    if (plans[i] && arguments[i].layout().needs_structure_check)
-      expect_host_pointers(arguments[i], "argument " + std::to_string(i + 1));
   classify_leaves(analysis, inputs);
   allocate();
   for (int i = 0; i < std::ssize(plans); ++i) {

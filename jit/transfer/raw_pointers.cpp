@@ -20,26 +20,46 @@ MemorySpace &space_holding(const void *pointer) {
   return found.kind == MemoryKind::device && found.gpu ? found.gpu->memory() : host_memory();
 }
 
-void expect_on_host(const Data &data, const LayoutNode &node, std::string_view name) {
-  if (!node.needs_structure_check || node.nested)
-    return;
-  if (!is_sequence(node.type)) {
-    for (const LayoutNode &field : node.children)
-      expect_on_host(data, field, name);
-  } else if (node.pointer && !node.owns_items && data.run_count(node, data.root()) > 0) {
-    const MemorySpace &space = space_holding(pointer_at(data.read(*node.pointer, data.root())));
-    if (&space != &host_memory())
-      throw Error(
-          {.fault = Fault::memory_space,
-           .reason = fmt::format("points to the memory of {}, but a container must be on the host", space.name()),
-           .advice = "make an Array of it with ravel::wrap",
-           .path = std::string(name) + node.path});
-  }
+/// Where a span or view leads, or null if it is empty.
+const void *items_of(const Data &data, const LayoutNode &node) {
+  return data.run_count(node, data.root()) > 0 ? pointer_at(data.read(*node.pointer, data.root())) : nullptr;
+}
+
+std::optional<Diagnostic> fault_unless_on_host(const void *items) {
+  const MemorySpace &space = items ? space_holding(items) : host_memory();
+  if (&space == &host_memory())
+    return std::nullopt;
+  return Diagnostic{.fault = Fault::memory_space,
+                    .reason =
+                        fmt::format("points to the memory of {}, but a container must be on the host", space.name()),
+                    .advice = "make an Array of it with ravel::wrap"};
 }
 
 } // namespace
 
-void jit::expect_host_pointers(const Data &data, std::string_view name) { expect_on_host(data, data.layout(), name); }
+bool jit::is_raw_pointer(const LayoutNode &node) {
+  return is_sequence(node.type) && node.pointer && !node.owns_items && !node.nested;
+}
+
+void jit::expect_host_pointers(const Data &data, std::string_view name) {
+  for_each_node(data.layout(), [&](const LayoutNode &node) {
+    if (std::optional fault = is_raw_pointer(node) ? fault_unless_on_host(items_of(data, node)) : std::nullopt) {
+      fault->path = std::string(name) + node.path;
+      throw Error(std::move(*fault));
+    }
+  });
+}
+
+std::optional<Diagnostic> jit::find_device_pointer(const Data &data, const LayoutNode &node) {
+  thread_local std::array<const void *, 31> on_host{};
+  const void *items = items_of(data, node);
+  const void *&known = on_host[reinterpret_cast<std::uintptr_t>(items) % on_host.size()];
+  if (known == items)
+    return std::nullopt;
+  std::optional<Diagnostic> fault = fault_unless_on_host(items);
+  known = fault ? nullptr : items;
+  return fault;
+}
 
 Array view(const Argument &container) {
   jit::expect_host_pointers(Data(container), "container");

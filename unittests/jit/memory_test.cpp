@@ -228,7 +228,12 @@ TEST_F(CudaDevice, DevicePointerThatNobodyAnnouncedIsWrappedOrRefused) {
                                             [&] { view(spans.x); },
                                             [&] { columns(spans); },
                                             [&] { Mirror(cuda(), spans); },
-                                            [&] { increment(cuda(), spans.x); }};
+                                            [&] { increment(cuda(), spans.x); },
+                                            [&] { increment(cpu(), spans.x); },
+                                            [&] { increment(cpu(), View<int, 1>(spans.x.data(), {3})); }};
+  // Each follows a launch that differs only in its pointer.
+  increment(cpu(), std::span(host));
+  increment(cpu(), spans.x.first(0));
   for (const std::function<void()> &mistake : mistakes)
     EXPECT_THAT(error_of(mistake).what(), HasSubstr("points to the memory of cuda:0"));
 }

@@ -231,6 +231,23 @@ TEST_P(EveryDevice, AFloatSumRepeatsBitForBitAtAnyThreadCount) {
   EXPECT_NEAR(first / std::accumulate(a.begin(), a.end(), 0.0), 1, 1e-4);
 }
 
+TEST_P(EveryDevice, AFloatSumDoesNotDependOnEarlierLaunches) {
+  const auto numbers = generate<float>(3000, [](int i) { return std::ldexp(static_cast<float>(i % 37) - 17, i % 23); });
+  const View<const float, 1> items(numbers.data(), {3000});
+  // Each set of indices that are in range gets code of its own.
+  const auto body = [](Value x, Value choice) {
+    Var unused = 0.0F;
+    for (int bit = 0; bit < 4; ++bit)
+      if_(x[0] > 0, [&] { unused += x[(choice & (1 << bit)) * 3000]; });
+    return sum(x) + unused;
+  };
+  const Kernel veteran = kernel({"x", "choice"}, body);
+  for (int choice = 9; choice > 0; --choice)
+    veteran(device(), items, choice);
+  EXPECT_GE(veteran.compilations(), 9);
+  EXPECT_EQ(veteran(device(), items, 0).as<float>(), kernel({"x", "choice"}, body)(device(), items, 0).as<float>());
+}
+
 TEST(Reductions, MisuseIsRefused) {
   const auto add = [](Value a, Value b) { return a + b; };
   const auto in_loop = [](const Combiner &combiner, const std::function<void(Var &)> &statements) {
