@@ -2,7 +2,12 @@
 # Functions for the scripts that put Debian's libraries into an archive.
 
 # The path of each shared library that these programs and libraries load, directly or not.
-libraries_of() { ldd "$@" | sed -nE 's|^\t(.* => )?(/.*) \(0x.*|\2|p' | sort -u; }
+libraries_of() {
+  local listing
+  listing=$(ldd "$@") || return
+  if grep 'not found' <<<"$listing" >&2; then return 1; fi
+  sed -nE 's|^\t(.* => )?(/.*) \(0x.*|\2|p' <<<"$listing" | sort -u
+}
 
 package_of() {
   local file

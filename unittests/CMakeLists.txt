@@ -16,6 +16,7 @@ add_subdirectory(failures)
 add_subdirectory(formats)
 add_subdirectory(language)
 add_subdirectory(tools)
+add_subdirectory(package)
 
 # The simulator keeps each PTX text that it loads, for ptxas to check afterwards.
 set(ptx_dir ${CMAKE_CURRENT_BINARY_DIR}/dumped-ptx)
@@ -34,6 +35,3 @@ target_link_libraries(find-gpu PRIVATE ravel::ravel)
 add_test(NAME gpu COMMAND sh -c [["$0" && "$1" --gtest_brief=1 --gtest_filter='*Cuda*-CudaSimulator.*']]
   $<TARGET_FILE:find-gpu> $<TARGET_FILE:ravel-tests>)
 set_tests_properties(gpu PROPERTIES ENVIRONMENT_MODIFICATION RAVEL_CUDA_DRIVER=unset: SKIP_RETURN_CODE 77)
-
-add_test(NAME install COMMAND ${PROJECT_SOURCE_DIR}/scripts/check-install ${PROJECT_BINARY_DIR})
-set_tests_properties(install PROPERTIES ENVIRONMENT CXX=${CMAKE_CXX_COMPILER})
