@@ -3,6 +3,7 @@
 #include "algorithms/scan.h"
 #include "lib/composer.h"
 #include "lib/fetching.h"
+#include "lib/labels.h"
 #include "lib/views.h"
 
 #include <ravel/array_ops.h>
@@ -176,7 +177,10 @@ void Mover::move(const Inputs &in, const Value &out, const Operand &from, const 
 }
 
 Array Mover::finish() const {
-  return copies_ || !items_ ? out_ : take(device_, items_->argument(), out_, Layout::soa());
+  if (!items_ || (copies_ && items_->mapping()))
+    return out_;
+  const Argument items = items_->argument();
+  return copies_ ? labelled_like(out_, {&items, 1}) : take(device_, items, out_, Layout::soa());
 }
 
 Lazy movable(const Lazy &items) {

@@ -31,8 +31,17 @@ public:
 
   At root(Int object) const { return {object, m_.constant(0), m_.constant(0)}; }
 
-  Address<Int> address(const Site &site, const At &at) const {
+  /// The item's index among all that the site's base holds.
+  Int entry(const Site &site, const At &at) const {
     const Int item = site.skipped == 0 ? at.item : m_.add(at.item, m_.constant(site.skipped));
+    return site.skipped_slot < 0 ? item : m_.add(item, m_.slot(site.skipped_slot));
+  }
+
+  /// The item's place in the byte that `address` gives for a bit.
+  Int bit(const Site &site, const At &at) const { return m_.remainder(entry(site, at), site.block); }
+
+  Address<Int> address(const Site &site, const At &at) const {
+    const Int item = entry(site, at);
     const Int within = site.block == 0 ? times(item, site.stride)
                                        : m_.add(times(m_.quotient(item, site.block), site.block_stride),
                                                 times(m_.remainder(item, site.block), site.stride));

@@ -237,7 +237,8 @@ ArrayData move_array(const ArrayData &array, MemorySpace &space, FunctionRef<boo
     const std::shared_ptr<void> block = space.allocate(end - begin);
     space.copy_from(address_of(block.get()), from, begin, end - begin);
     for (const std::size_t slot : std::span(first, last)) {
-      moved.buffers[slot] = {&space.home(), block, array.buffers[slot].bytes};
+      moved.buffers[slot].space = &space.home();
+      moved.buffers[slot].owner = block;
       moved.slots[slot] += address_of(block.get()) - begin;
     }
   }

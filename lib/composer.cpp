@@ -25,12 +25,14 @@ void for_each_own_site(LayoutNode &node, std::int64_t per_item,
     for_each_own_site(child, per_item, visit);
 }
 
-/// Makes item `first` item 0, and gives the bytes by which each slot has to move for that.
+/// Makes item `first` item 0, and gives the amount by which each slot has to move for that.
 std::map<int, std::int64_t> skip_items(LayoutNode &items, std::int64_t first) {
   std::map<int, std::int64_t> moves;
   for_each_own_site(items, 1, [&](const LayoutNode &node, Site &site, std::int64_t per_item) {
     const std::int64_t entries = first * per_item;
-    if (node.bits) {
+    if (site.skipped_slot >= 0) {
+      moves[site.skipped_slot] = entries;
+    } else if (node.bits) {
       site.skipped += entries;
     } else if (site.block != 0) {
       site.skipped += entries % site.block;
@@ -66,6 +68,7 @@ LayoutNode Composer::adopt(const ArrayData &from, LayoutNode piece, std::int64_t
   };
   for_each_node(piece, [&](LayoutNode &node) {
     node.site.slot = renumbered(node.site.slot);
+    node.site.skipped_slot = renumbered(node.site.skipped_slot);
     for (Word *word : node.words()) {
       word->site.slot = renumbered(word->site.slot);
       if (word->source == Word::Source::slot)

@@ -10,11 +10,15 @@
 
 namespace ravel::detail {
 
+struct ArrowField;
+
 /// What stands behind a slot that holds a base address.
 struct Buffer {
   MemorySpace *space = &host_memory();
   std::shared_ptr<void> owner{}; ///< null for borrowed memory
   std::int64_t bytes = 0;
+  /// What Arrow called the one leaf, or the offsets, that it holds. It goes back out as that.
+  std::shared_ptr<const ArrowField> label{};
 };
 
 /// The root of its layout is a sequence whose words are slots or constants.
@@ -79,7 +83,9 @@ public:
 
   /// The value of a scalar leaf in host memory, as a word.
   std::int64_t scalar_at(const LayoutNode &leaf, const HostCursor &at) const {
-    return leaf.bits ? leaf.bits->get(pointer_at(address(leaf.site, at).base), at.item + leaf.site.skipped)
+    if (leaf.site.is_bit())
+      return load_word(locate(leaf.site, at), Scalar::u8) >> bit(leaf.site, at) & 1;
+    return leaf.bits ? leaf.bits->get(pointer_at(address(leaf.site, at).base), entry(leaf.site, at))
                      : load_word(locate(leaf.site, at), leaf.type.scalar());
   }
 

@@ -17,8 +17,9 @@ inline std::int64_t fetch_word(MemorySpace &space, std::int64_t address, Scalar 
 }
 
 inline std::int64_t fetch_scalar(const Data &data, const LayoutNode &leaf, const HostCursor &at) {
-  return leaf.bits ? data.scalar_at(leaf, at)
-                   : fetch_word(data.space_of(leaf.site), data.locate(leaf.site, at), leaf.type.scalar());
+  return leaf.bits || leaf.site.is_bit()
+             ? data.scalar_at(leaf, at)
+             : fetch_word(data.space_of(leaf.site), data.locate(leaf.site, at), leaf.type.scalar());
 }
 
 inline void put_scalar(const Data &data, const LayoutNode &leaf, const HostCursor &at, std::int64_t word) {

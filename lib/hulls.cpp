@@ -41,7 +41,7 @@ bool neighbours_are_apart(std::span<Hull> hulls) {
 
 bool Hulls::add(int argument, const LayoutNode &leaf, bool written) {
   const LayoutNode *container = container_of(leaf);
-  if (leaf.type.kind() != Kind::scalar || leaf.bits ||
+  if (leaf.type.kind() != Kind::scalar || leaf.bits || leaf.site.is_bit() ||
       (container && (container->nested || !container->strides.empty())))
     return false;
   std::int64_t end = leaf.site.offset + size_of(leaf.type.scalar());

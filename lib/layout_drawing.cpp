@@ -22,7 +22,7 @@ using Tenant = ByteMap::Tenant;
 
 /// A leaf keeps its value in a buffer, and a sequence its pointers, its offsets or its extents.
 std::vector<Tenant> tenants_of(const LayoutNode &node) {
-  if (node.bits)
+  if (node.bits || node.site.is_bit() || node.is_encoded())
     return {};
   if (node.type.kind() == Kind::scalar)
     return {{&node, node.site, size_of(node.type.scalar())}};
@@ -167,7 +167,7 @@ private:
   }
 
   std::string storage_of(const LayoutNode &node) const {
-    if (node.bits)
+    if (node.bits || node.site.is_bit())
       return "packed bits";
     if (node.type.kind() == Kind::opaque)
       return "opaque: kernels cannot use it";

@@ -13,14 +13,16 @@ namespace {
 using Key = std::vector<std::int64_t>;
 
 void append(Key &key, const Site &site) {
-  key.insert(key.end(), {site.slot, site.offset, site.stride, site.block, site.block_stride, site.skipped});
+  key.insert(key.end(),
+             {site.slot, site.offset, site.stride, site.block, site.block_stride, site.skipped, site.skipped_slot});
 }
 
 Key key_of(LayoutNode &tree) {
   Key key{address_of(&tree.type.node())};
   for_each_node(tree, [&](LayoutNode &node) {
     append(key, node.site);
-    key.insert(key.end(), {node.element_bytes, node.read_only, node.weak, node.absent, address_of(node.bits)});
+    key.insert(key.end(),
+               {node.element_bytes, node.read_only, node.immutable, node.weak, node.absent, address_of(node.bits)});
     if (is_option(node.type))
       key.insert(key.end(), {node.fixed_presence, reinterpret_cast<std::int64_t>(node.engage)});
     if (!is_sequence(node.type))
@@ -112,6 +114,13 @@ const LayoutNode &with_unit_stride(const LayoutNode &root, int number, int axis)
       node.strides[axis] = {.value = 1};
   });
   return intern(std::move(tree));
+}
+
+Diagnostic not_writable(const LayoutNode &leaf, std::string path) {
+  return {.fault = Fault::read_only,
+          .reason = leaf.immutable ? "is memory that its owner keeps read-only" : "is const",
+          .advice = leaf.immutable ? "write to another array, or to a copy made with ravel::to" : "",
+          .path = std::move(path)};
 }
 
 bool works_in_place(const LayoutNode &node) {

@@ -4,6 +4,8 @@
 
 #include "lib/type_node.h"
 
+#include <ravel/error.h>
+
 #include <optional>
 #include <string>
 #include <utility>
@@ -23,6 +25,14 @@ struct Site {
   std::int64_t block_stride = 0;
   /// Added to the item's index, for items that start where no address can: inside a block, or among bits.
   std::int64_t skipped = 0;
+  /// So is this word of the table, if there is one, so that one layout serves every such start.
+  int skipped_slot = -1;
+
+  /// Bools that are packed eight to a byte, the first in the lowest bit. They are never written.
+  static Site of_bits(int slot, int skipped_slot) {
+    return {.slot = slot, .block = 8, .block_stride = 1, .skipped_slot = skipped_slot};
+  }
+  bool is_bit() const { return block != 0 && stride == 0; }
 };
 
 /// One number that describes a sequence: its pointer, an offset, an extent or a stride.
@@ -61,6 +71,8 @@ struct LayoutNode {
   /// A fixed array with 0 here is split: its element k of item i is item `i * length + k` of its children.
   std::int64_t element_bytes = 0;
   bool read_only = false;
+  /// Read-only because the library that owns the memory says so, and not for a `const` that the caller could drop.
+  bool immutable = false;
   /// A script's number that has met no type yet, which a kernel treats like a literal.
   bool weak = false;
   /// Left out of a staged copy because the kernel does not use it.
@@ -94,6 +106,8 @@ struct LayoutNode {
   bool needs_structure_check = false;
 
   bool is_leaf() const { return type.kind() == Kind::scalar || type.kind() == Kind::opaque; }
+  /// An opaque leaf whose base is an `EncodedColumn`, and not its objects.
+  bool is_encoded() const { return site.skipped_slot >= 0 && !site.is_bit(); }
   const LayoutNode &element() const { return children.front(); }
   /// Of an option: the leaf that says whether it has a value, and the value.
   const LayoutNode &presence() const { return children.front(); }
@@ -121,6 +135,9 @@ template <class Node, class Visit> void for_each_node(Node &node, const Visit &v
 
 /// The same layout with one stride of the sequence `number` fixed at 1.
 const LayoutNode &with_unit_stride(const LayoutNode &root, int number, int axis);
+
+/// Why a read-only leaf cannot be written, and what to do.
+Diagnostic not_writable(const LayoutNode &leaf, std::string path);
 
 /// Whether generated code can follow this node by itself. Otherwise the data is staged.
 bool works_in_place(const LayoutNode &node);

@@ -1,6 +1,8 @@
 #include "lib/leaf_copy.h"
 
+#include "lib/bitmap.h"
 #include "lib/diagnostics.h"
+#include "lib/opaque_leaves.h"
 #include "lib/presence.h"
 #include "lib/row_lengths.h"
 
@@ -151,8 +153,12 @@ private:
     const TypeNode &type = to.type.node();
     if (type.kind == Kind::opaque) {
       for (std::int64_t i = 0; i < given.count; ++i)
-        type.object.assign(pointer_at(to_.locate(to.site, placed[i])), pointer_at(from_.locate(from.site, given[i])));
-    } else if (from.bits || to.bits) {
+        read_opaque(from_, from, given[i], pointer_at(to_.locate(to.site, placed[i])));
+    } else if (from.site.is_bit() && given.step == 1 && !to.bits && to.site.block == 0 &&
+               placed.step * to.site.stride == 1) {
+      unpack_bits(pointer_at(from_.slot(from.site.slot)), from_.entry(from.site, given.first), given.count,
+                  pointer_at(to_.locate(to.site, placed.first)));
+    } else if (from.site.is_bit() || from.bits || to.bits) {
       for (std::int64_t i = 0; i < given.count; ++i)
         put(to, placed[i], from_.scalar_at(from, given[i]));
     } else if (from.site.block != 0 || to.site.block != 0) {

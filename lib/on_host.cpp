@@ -11,7 +11,7 @@ namespace {
 std::vector<std::int64_t> slots_of(const Data &data) {
   std::int64_t last = 0;
   for_each_node(data.layout(), [&](const LayoutNode &node) {
-    last = std::max<std::int64_t>(last, node.site.slot);
+    last = std::max<std::int64_t>({last, node.site.slot, node.site.skipped_slot});
     for (const Word *word : const_cast<LayoutNode &>(node).words())
       last = std::max(last, word->source == Word::Source::slot ? word->value : word->site.slot);
   });

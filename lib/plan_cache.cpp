@@ -22,7 +22,8 @@ void collect_own_scalars(const LayoutNode &node, std::vector<const Site *> &site
 std::int64_t block_of(const LayoutNode &node) {
   std::vector<const Site *> sites;
   collect_own_scalars(node, sites);
-  if (sites.empty() || std::ranges::count(sites, sites.front()->slot, &Site::slot) != std::ssize(sites))
+  if (sites.empty() || sites.front()->is_bit() ||
+      std::ranges::count(sites, sites.front()->slot, &Site::slot) != std::ssize(sites))
     return 0;
   const bool is_together =
       node.type.kind() == Kind::fixed_array ? node.element_bytes != 0 : sites.size() > 1 || sites.front()->block != 0;

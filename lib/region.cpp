@@ -244,7 +244,13 @@ private:
         add_axis(region, axis.items * site.stride + axis.bytes, axis.count);
     if (site.block == 0)
       return visit_(region);
-    for_each_stretch(at, [&](std::int64_t begin, std::int64_t end) { visit_blocks(region, site, at, begin, end); });
+    for_each_stretch(at, [&](std::int64_t begin, std::int64_t end) {
+      if (!site.is_bit())
+        return visit_blocks(region, site, at, begin, end);
+      region.first = data_.locate(site, {at.origin, begin, 0});
+      region.size = data_.locate(site, {at.origin, end - 1, 0}) + 1 - region.first;
+      visit_(region);
+    });
   }
 
   /// Consecutive items are the end of one block, some whole blocks, and the start of another. `item` is at `at`.

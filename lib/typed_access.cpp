@@ -60,7 +60,8 @@ private:
     const std::int64_t address = data_.locate(node.site, at) - object_.locate(wanted.site, wanted_at);
     const bool is_same_container = node.pointer.has_value() == wanted.pointer.has_value() && node.form == wanted.form &&
                                    node.owns_items == wanted.owns_items && node.element_bytes == wanted.element_bytes;
-    if (!is_same_container || node.bits || node.site.block != 0 || address != address_.value_or(address))
+    if (!is_same_container || node.bits || node.is_encoded() || node.site.block != 0 ||
+        address != address_.value_or(address))
       refuse_layout();
     address_ = address;
   }

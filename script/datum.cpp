@@ -5,7 +5,7 @@
 #include "lib/composer.h"
 #include "lib/diagnostics.h"
 #include "lib/fetching.h"
-#include "lib/formats/leaves.h"
+#include "lib/opaque_leaves.h"
 #include "lib/views.h"
 
 #include <fmt/format.h>
@@ -199,7 +199,7 @@ Datum read(const Element &element) {
   if (node.type.kind() == Kind::scalar)
     return {node.type, fetch_scalar(data, node, element.at)};
   if (node.type.kind() == Kind::opaque)
-    return string(string_at(data, node, element.at));
+    return string(std::string(text_at(data, node, element.at)));
   if (is_sequence(node.type))
     return of_array(view_at(element.owner, node, element.at));
   return assemble(node.type, [&](std::int64_t position) {

@@ -2,7 +2,7 @@
 
 #include "lib/allocation.h"
 #include "lib/fetching.h"
-#include "lib/formats/leaves.h"
+#include "lib/opaque_leaves.h"
 #include "lib/views.h"
 
 #include <fmt/ranges.h>

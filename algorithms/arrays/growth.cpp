@@ -4,6 +4,7 @@
 #include "algorithms/arrays/list_lengths.h"
 #include "algorithms/arrays/nested.h"
 #include "lib/diagnostics.h"
+#include "lib/labels.h"
 #include "lib/pairing.h"
 #include "lib/views.h"
 
@@ -79,7 +80,7 @@ Array concatenate(Device device, const std::vector<Argument> &parts, int axis) {
   shape[axis] = 0;
   ArrayBuilder builder(std::move(device), plan_like(parts.front().layout_tree()));
   add_parts(builder, shape, parts, axis);
-  return std::move(builder).finish();
+  return labelled_like(std::move(builder).finish(), parts);
 }
 
 Array similar(Device device, const Argument &like) { return shaped_like(std::move(device), like, Contents::unset); }

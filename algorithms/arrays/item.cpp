@@ -40,7 +40,7 @@ bool keeps_presence(const LayoutNode &option) { return guards_payload(option.typ
 
 void expect_writable(const LayoutNode &leaf) {
   if (leaf.read_only)
-    refuse(leaf, Fault::read_only, "is const");
+    throw Error(not_writable(leaf, "array" + leaf.path));
   if (const LayoutNode &outer = *leaf.parent;
       is_option(outer.type) && &leaf == &outer.presence() && keeps_presence(outer))
     refuse(leaf, Fault::read_only, "cannot be changed by itself", "assign to the whole option");

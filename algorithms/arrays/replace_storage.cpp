@@ -22,7 +22,9 @@ bool has_whole_columns(const Array &array) {
   const LayoutNode &root = array.layout_tree();
   bool all =
       is_contiguous(array) && (root.start.source == Word::Source::constant || !root.element().type.node().has_sequence);
-  for_each_node(root, [&](const LayoutNode &node) { all &= node.element_bytes == 0 && !node.pointer && !node.engage; });
+  for_each_node(root, [&](const LayoutNode &node) {
+    all &= node.element_bytes == 0 && !node.pointer && !node.engage && !node.site.is_bit();
+  });
   return all;
 }
 

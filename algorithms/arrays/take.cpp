@@ -1,6 +1,8 @@
 #include "algorithms/arrays/list_lengths.h"
 #include "algorithms/arrays/nested.h"
+#include "lib/labels.h"
 #include "lib/memo.h"
+#include "lib/opaque_leaves.h"
 #include "lib/presence.h"
 #include "lib/views.h"
 
@@ -62,7 +64,7 @@ struct OpaqueCopy {
     if (!type.node().has_opaque || (is_option(type) && !is_present(from, source, at)))
       return;
     if (type.kind() == Kind::opaque)
-      type.node().object.assign(pointer_at(to.locate(target.site, into)), pointer_at(from.locate(source.site, at)));
+      read_opaque(from, source, at, pointer_at(to.locate(target.site, into)));
     else if (type.kind() == Kind::fixed_array)
       for (std::int64_t k = 0; k < type.length(); ++k)
         item(source.element(), from.element(source, at, {&k, 1}), target.element(), to.element(target, into, {&k, 1}));
@@ -133,7 +135,7 @@ Array take(Device device, const Argument &items, const Argument &indices, const 
     device.wait();
     take_opaque(items, indices, result);
   }
-  return result;
+  return labelled_like(result, {&items, 1});
 }
 
 } // namespace ravel

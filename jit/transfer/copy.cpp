@@ -5,6 +5,7 @@
 #include "jit/transfer/raw_pointers.h"
 #include "jit/transfer/transfer.h"
 #include "lib/diagnostics.h"
+#include "lib/labels.h"
 #include "lib/leaf_copy.h"
 #include "lib/memo.h"
 #include "lib/on_host.h"
@@ -46,7 +47,7 @@ private:
       for_each_pair(root, [&](const Pair &pair) {
         const LayoutNode &node = *pair.nodes[side];
         if (side == target && node.read_only)
-          throw Error({.fault = Fault::read_only, .reason = "is const", .path = "to" + node.path});
+          throw Error(not_writable(node, "to" + node.path));
         if (side == target && node.type.kind() == Kind::opaque && !node.type.node().object.assign)
           throw Error({.fault = Fault::unsupported,
                        .reason = fmt::format("is {}, which cannot be copied", node.type.text()),
@@ -241,7 +242,7 @@ Array to(Device device, const Argument &from, const Layout &layout) {
   if (!detail::is_sequence(from.type()))
     detail::fail(Fault::type, fmt::format("an Array is a list or an N-d array, and {} is neither", from.type().text()),
                  "pass a container such as std::vector or std::span, or use ravel::columns on a struct of columns");
-  return detail::as_array(jit::duplicate(from, layout, device));
+  return detail::labelled_like(detail::as_array(jit::duplicate(from, layout, device)), {&from, 1});
 }
 
 void copy(const Argument &from, const Argument &to) { copy(from, to, {}); }

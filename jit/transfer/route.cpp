@@ -103,7 +103,7 @@ void survey(Route &route, const Pair &pair, int level, std::int64_t per_item, bo
 }
 
 bool needs_walker(const Pair &leaf, const Pair &root) {
-  if (leaf.type().kind() == Kind::opaque)
+  if (leaf.type().kind() == Kind::opaque || leaf.nodes[source]->site.is_bit())
     return true;
   for (const Side side : {source, target})
     for (const LayoutNode *node = leaf.nodes[side]; node != root.nodes[side]->parent; node = node->parent)

@@ -108,6 +108,10 @@ void expect_writable(const Trace &t, const Term &leaf) {
   const Argument *argument = t.out.function().is_shared(path) ? nullptr : &t.arguments[path.argument];
   if (argument && goes_by_value(argument->type()))
     refuse("is passed by value, so the write would be lost", "return the value, or pass a container that holds it");
+  if (path.node->immutable) {
+    const Diagnostic fault = not_writable(*path.node, {});
+    refuse(fault.reason.c_str(), fault.advice.c_str());
+  }
   if (argument && argument->is_read_only())
     refuse("is const", "pass it without const");
   if (path.node->read_only)

@@ -108,6 +108,11 @@ private:
     const auto &[machine, leaf, at] = references_.at(op.operands[0]);
     const auto [base, offset] = Addressing(machine).address(leaf->site, at);
     std::vector operands{base, offset};
+    if (leaf->site.is_bit()) {
+      const Id byte = out.emit({.code = Code::read_fixed, .type = Scalar::u8, .operands = operands, .path = op.path});
+      const Id shifted = out.apply(Code::shr, {out.cast(Scalar::i64, byte), Addressing(machine).bit(leaf->site, at)});
+      return out.apply(Code::ne, {out.apply(Code::bit_and, {shifted, out.integer(1)}), out.integer(0)});
+    }
     for (const Id value : std::span(op.operands).subspan(1))
       operands.push_back(mapped(value));
     const auto twin = placement_.same_as.find(op.path);

@@ -2,7 +2,7 @@
 
 #include "lib/formats/encoding.h"
 #include "lib/formats/json_misread.h"
-#include "lib/formats/leaves.h"
+#include "lib/opaque_leaves.h"
 
 #include <fmt/format.h>
 

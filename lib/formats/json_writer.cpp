@@ -1,7 +1,7 @@
 #include "lib/formats/encoding.h"
 #include "lib/formats/json.h"
-#include "lib/formats/leaves.h"
 #include "lib/formats/shortest_half.h"
+#include "lib/opaque_leaves.h"
 
 #include <fmt/compile.h>
 
@@ -52,7 +52,7 @@ private:
   void value(const LayoutNode &node, const HostCursor &at) {
     switch (node.type.kind()) {
     case Kind::scalar: return scalar(node.type.scalar(), data_.scalar_at(node, at));
-    case Kind::opaque: return string(string_at(data_, node, at), node);
+    case Kind::opaque: return string(text_at(data_, node, at), node);
     case Kind::record:
     case Kind::tuple: return fields(node, at);
     case Kind::option:

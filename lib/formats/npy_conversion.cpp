@@ -3,7 +3,7 @@
 #include "lib/allocation.h"
 #include "lib/diagnostics.h"
 #include "lib/formats/encoding.h"
-#include "lib/formats/leaves.h"
+#include "lib/opaque_leaves.h"
 
 #include <fmt/format.h>
 

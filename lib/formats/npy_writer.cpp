@@ -1,10 +1,10 @@
 // Writes little-endian data in row-major order, and records without padding.
 
 #include "lib/formats/encoding.h"
-#include "lib/formats/leaves.h"
 #include "lib/formats/npy.h"
 #include "lib/formats/npy_header.h"
 #include "lib/formats/python_literal.h"
+#include "lib/opaque_leaves.h"
 
 #include <fmt/format.h>
 
@@ -52,7 +52,7 @@ private:
     if (!node.type.node().has_opaque || node.type.kind() == Kind::option)
       return;
     if (is_string(node.type))
-      widths_[node.number] = std::max(widths_[node.number], character_count(string_at(data_, node, at)));
+      widths_[node.number] = std::max(widths_[node.number], character_count(text_at(data_, node, at)));
     else if (node.type.rank() > 0)
       data_.for_each_element(node, at, [&](const HostCursor &item) { measure_strings(node.element(), item); });
     else
@@ -98,7 +98,7 @@ private:
         word = float_word(saved_as(type), float_value(type, word));
       append(&word, size_of(saved_as(type)));
     } else if (node.type.kind() == Kind::opaque) {
-      string(node, string_at(data_, node, at));
+      string(node, text_at(data_, node, at));
     } else if (is_sequence(node.type)) {
       for (std::int64_t which = 0, count = data_.run_count(node, at); which < count; ++which)
         run(node.element(), data_.run(node, at, which));
@@ -120,7 +120,7 @@ private:
       value(node, items[i]);
   }
 
-  void string(const LayoutNode &node, const std::string &text) {
+  void string(const LayoutNode &node, std::string_view text) {
     std::optional<std::string> characters = unicode_.convert(text);
     if (!characters || text.ends_with('\0'))
       refuse(node, fmt::format("\"{}\" is not UTF-8, or ends in a zero byte, which NumPy would drop", printable(text)),
