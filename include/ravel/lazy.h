@@ -232,14 +232,15 @@ RAVEL_UNARY(operator-, -x) RAVEL_UNARY(operator~, ~x) RAVEL_UNARY(operator!, !x)
 
 RAVEL_BINARY_FUNCTION(min) RAVEL_BINARY_FUNCTION(max) RAVEL_BINARY_FUNCTION(fmin) RAVEL_BINARY_FUNCTION(fmax)
 RAVEL_BINARY_FUNCTION(floor_div) RAVEL_BINARY_FUNCTION(mod) RAVEL_BINARY_FUNCTION(pow) RAVEL_BINARY_FUNCTION(atan2)
-RAVEL_BINARY_FUNCTION(copysign)
+RAVEL_BINARY_FUNCTION(copysign) RAVEL_BINARY_FUNCTION(complex)
 RAVEL_UNARY_FUNCTION(abs) RAVEL_UNARY_FUNCTION(isnan) RAVEL_UNARY_FUNCTION(floor) RAVEL_UNARY_FUNCTION(ceil)
 RAVEL_UNARY_FUNCTION(trunc) RAVEL_UNARY_FUNCTION(round) RAVEL_UNARY_FUNCTION(sqrt) RAVEL_UNARY_FUNCTION(rsqrt)
 RAVEL_UNARY_FUNCTION(exp) RAVEL_UNARY_FUNCTION(exp2) RAVEL_UNARY_FUNCTION(expm1) RAVEL_UNARY_FUNCTION(log)
 RAVEL_UNARY_FUNCTION(log2) RAVEL_UNARY_FUNCTION(log10) RAVEL_UNARY_FUNCTION(log1p) RAVEL_UNARY_FUNCTION(sin)
 RAVEL_UNARY_FUNCTION(cos) RAVEL_UNARY_FUNCTION(tan) RAVEL_UNARY_FUNCTION(asin) RAVEL_UNARY_FUNCTION(acos)
 RAVEL_UNARY_FUNCTION(atan) RAVEL_UNARY_FUNCTION(sinh) RAVEL_UNARY_FUNCTION(cosh) RAVEL_UNARY_FUNCTION(tanh)
-RAVEL_UNARY_FUNCTION(erf)
+RAVEL_UNARY_FUNCTION(erf) RAVEL_UNARY_FUNCTION(real) RAVEL_UNARY_FUNCTION(imag) RAVEL_UNARY_FUNCTION(conj)
+RAVEL_UNARY_FUNCTION(arg) RAVEL_UNARY_FUNCTION(popcount)
 
 #undef RAVEL_OPERATOR
 #undef RAVEL_BINARY_FUNCTION
@@ -256,6 +257,13 @@ template <detail::ArrayOrLazy C, detail::LazyData A, detail::LazyData B>
 Lazy select(C &&condition, A &&if_true, B &&if_false) {
   return detail::operation([](const Value &c, const Value &a, const Value &b) { return select(c, a, b); },
                            std::forward<C>(condition), std::forward<A>(if_true), std::forward<B>(if_false));
+}
+
+template <detail::LazyData A, detail::LazyData B, detail::LazyData C>
+  requires detail::LazyPair<A, B> || detail::ArrayOrLazy<C>
+Lazy fma(A &&left, B &&right, C &&addend) {
+  return detail::operation([](const Value &a, const Value &b, const Value &c) { return fma(a, b, c); },
+                           std::forward<A>(left), std::forward<B>(right), std::forward<C>(addend));
 }
 
 } // namespace ravel

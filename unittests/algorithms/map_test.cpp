@@ -74,6 +74,15 @@ TEST_P(EveryDevice, NumbersInExpressionsAreWeak) {
               HasSubstr("does not fit"));
 }
 
+TEST_P(EveryDevice, ExpressionsCountBitsFuseProductsAndHaveComplexNumbers) {
+  const Array numbers = to(device(), std::vector{3.0F, 8.0F});
+  EXPECT_THAT(list<int>(popcount(cast<int>(numbers))), ElementsAre(2, 1));
+  EXPECT_THAT(list<float>(fma(2, 3, numbers)), ElementsAre(9, 14));
+  const Lazy z = conj(complex(numbers, 4));
+  EXPECT_THAT(list<float>(real(z) + imag(z)), ElementsAre(-1, 4));
+  EXPECT_THAT(list<bool>(arg(z) < -0.5), ElementsAre(true, false));
+}
+
 TEST_P(EveryDevice, AnExpressionMayReadWhatItIsStoredIn) {
   const Array grid = to(device(), counting(10'000)).reshape({100, 100});
   Array target = grid;

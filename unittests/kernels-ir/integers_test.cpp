@@ -127,6 +127,17 @@ TEST_P(EveryDevice, AShiftCountOfAWiderTypeIsNotWrappedIntoRange) {
   EXPECT_THAT(table[2], Each(0));
 }
 
+TEST_P(EveryDevice, PopcountCountsWithinTheWidthOfItsType) {
+  const auto table = tabulate<int, int>(device(), options(), {0, 11, -1}, {0, 0, 0},
+                                        {[](Value a, Value) { return popcount(a); },
+                                         [](Value a, Value) { return popcount(cast<std::int8_t>(a)); },
+                                         [](Value, Value) { return popcount(cast<std::int8_t>(-1)); }});
+  EXPECT_THAT(table[0], ElementsAre(0, 3, 32));
+  EXPECT_THAT(table[1], ElementsAre(0, 3, 8));
+  EXPECT_THAT(table[2], Each(8)); // folded while tracing
+  EXPECT_THAT(refusal([] { popcount(1.5); }).what(), HasSubstr("popcount takes an integer, not f64"));
+}
+
 TEST_P(EveryDevice, BoolsHaveLogicOrderAndCasts) {
   const auto on_bools = [](Value (*f)(Value, Value)) -> Formula {
     return [f](Value a, Value b) { return f(cast<bool>(a), cast<bool>(b)); };
