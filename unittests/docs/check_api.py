@@ -80,7 +80,7 @@ def declared(clang: str) -> Names:
     names = {name for tree in parse_headers(clang) for name in public_names(tree)}
     for header in HEADERS:
         text = header.read_text("utf-8")
-        for macro in re.findall(r"(?m)^#define (?!RAVEL_DETAIL)(\w+)", text):
+        for macro in re.findall(r"(?m)^#define (RAVEL_(?!DETAIL)\w+)", text):
             if f"#undef {macro}\n" not in text:
                 names.add((header.name, macro))
     return names
