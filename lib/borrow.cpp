@@ -101,13 +101,9 @@ Array columns_of(const Argument &owner, const LayoutNode &node) {
   return zip_as(parts, node.type.kind(), "columns" + node.path + ".");
 }
 
-/// The items of wrapped memory are counted from its lowest address, so that no item's index is negative.
-struct ItemRange {
-  std::int64_t before = 0;
-  std::int64_t count = 1;
-};
+} // namespace
 
-ItemRange item_range(const std::vector<std::int64_t> &shape, const std::vector<std::int64_t> &strides) {
+ItemRange detail::item_range(std::span<const std::int64_t> shape, std::span<const std::int64_t> strides) {
   if (std::ranges::find(shape, 0) != shape.end())
     return {0, 0};
   ItemRange range;
@@ -121,7 +117,13 @@ ItemRange item_range(const std::vector<std::int64_t> &shape, const std::vector<s
   return range;
 }
 
-} // namespace
+Array detail::immutable_view(const Array &array) {
+  LayoutNode tree = array.layout_tree();
+  for_each_node(tree, [](LayoutNode &node) { node.read_only = node.immutable = node.is_leaf(); });
+  ArrayData view = array.data();
+  view.layout = &intern(std::move(tree));
+  return as_array(std::move(view));
+}
 
 Array detail::borrow_container(const Argument &container) {
   if (container.array() || !is_sequence(container.type()))

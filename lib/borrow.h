@@ -8,6 +8,17 @@
 
 namespace ravel::detail {
 
+/// The items of wrapped memory are counted from its lowest address, so that no item's index is negative.
+struct ItemRange {
+  std::int64_t before = 0;
+  std::int64_t count = 1;
+};
+
+ItemRange item_range(std::span<const std::int64_t> shape, std::span<const std::int64_t> strides);
+
+/// The same data, which kernels may only read.
+RAVEL_API Array immutable_view(const Array &array);
+
 Array borrow_container(const Argument &container);
 Array borrow_columns(const Argument &struct_of_columns);
 

@@ -77,6 +77,23 @@ void CudaStream::wait_for(std::int64_t address, std::size_t bytes) {
   gpu_.timeline.report_failures(synchronize());
 }
 
+void CudaStream::give_back() noexcept {
+  gpu_.context.release([&] { finish_all_streams(); });
+}
+
+void CudaStream::hand_over(CudaHandle stream) {
+  const Current current(gpu_.context);
+  gpu_.timeline.follow_all_others(lane_);
+  const Clock clock = gpu_.timeline.end_of(lane_);
+  // Only the host can tell whether a check failed, and the other library must not get what such a launch left.
+  if (std::ranges::any_of(gpu_.timeline.launches_before(clock), &InFlight::may_have_failed))
+    return wait();
+  gpu_.timeline.report_failures(clock);
+  const std::shared_ptr<void> event = gpu_.context.new_event();
+  gpu_.timeline.mark(lane_, event.get());
+  driver().cuStreamWaitEvent(stream, event.get(), 0);
+}
+
 Clock CudaStream::synchronize() {
   Clock clock = gpu_.timeline.end_of(lane_);
   const Launches launches = gpu_.timeline.launches_before(clock);

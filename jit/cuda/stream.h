@@ -29,6 +29,15 @@ public:
   void wait() override;
   void wait_for(std::int64_t address, std::size_t bytes) override;
 
+  // Sharing memory with another library, on the home stream.
+
+  /// Makes all streams see these bytes as this one does now.
+  void take_in(const ByteAccess &bytes) { submit({bytes}, [] {}); }
+  /// Waits for all streams, and keeps their failures for the next `wait`. It is for destructors.
+  void give_back() noexcept;
+  /// Holds another library's stream back until the work of all streams is done. It throws if a launch failed.
+  void hand_over(CudaHandle stream);
+
   // In transfers.cpp.
 
   void zero(std::int64_t to, std::size_t bytes) override;
