@@ -118,15 +118,8 @@ private:
 
 /// Most operands in a script's loops are scalars, which need not look their layout up each time.
 Array pack_scalar(const Datum &datum) {
-  static const auto layouts = [] {
-    std::array<std::array<const LayoutNode *, 2>, std::size(scalar_facts)> all{};
-    for (std::size_t type = 0; type < all.size(); ++type)
-      for (const bool weak : {false, true})
-        all[type][weak] = &Packer().run({static_cast<Scalar>(type), 0, weak}).layout_tree();
-    return all;
-  }();
   const auto boxed = std::make_shared<std::pair<ArrayData, std::int64_t>>(
-      ArrayData{layouts[static_cast<int>(datum.type.scalar())][datum.weak], {}, {}}, datum.word);
+      ArrayData{&scalar_layout(datum.type.scalar(), datum.weak), {}, {}}, datum.word);
   boxed->first.object = &boxed->second;
   return Array({boxed, &boxed->first});
 }
@@ -234,6 +227,17 @@ void move_arrays(std::span<Datum *const> values, const Device &device) {
     Composer composer;
     *arrays[i] = composer.finish(composer.adopt(moved, moved.layout->children[i]));
   }
+}
+
+const LayoutNode &scalar_layout(Scalar type, bool weak) {
+  static const auto layouts = [] {
+    std::array<std::array<const LayoutNode *, 2>, std::size(scalar_facts)> all{};
+    for (std::size_t each = 0; each < all.size(); ++each)
+      for (const bool is_weak : {false, true})
+        all[each][is_weak] = &Packer().run({static_cast<Scalar>(each), 0, is_weak}).layout_tree();
+    return all;
+  }();
+  return *layouts[static_cast<int>(type)][weak];
 }
 
 Array pack(const Datum &datum) {

@@ -28,10 +28,10 @@ struct Datum {
 Datum integer(std::int64_t value);
 Datum boolean(bool value);
 Datum string(std::string text);
-Datum null_literal();
+RAVEL_API Datum null_literal();
 Datum of_array(const Array &array);
 /// A tuple if there are no names.
-Datum aggregate(std::vector<Datum> parts, const std::vector<std::string> &names = {});
+RAVEL_API Datum aggregate(std::vector<Datum> parts, const std::vector<std::string> &names = {});
 /// Zeros, nulls, empty strings and empty lists.
 Datum zero_of(Type type);
 /// A plain value from its leaves, which it takes from the front of `words`.
@@ -69,12 +69,15 @@ Datum read(const Element &element);
 
 /// The extent of the first axis of a list or array, or the size of a tuple.
 std::int64_t length_of(const Datum &items);
-Datum item_of(const Datum &items, std::int64_t index);
+RAVEL_API Datum item_of(const Datum &items, std::int64_t index);
 
 /// Moves the arrays in all of them, or in none if it throws. Views still share their memory afterwards.
 void move_arrays(std::span<Datum *const> values, const Device &device);
 
+/// That of a scalar that `pack` has packed, whose object is its word.
+RAVEL_API const LayoutNode &scalar_layout(Scalar type, bool weak);
+
 /// The value as the argument of a kernel or of a library function. Only the arrays in it can be written.
-Array pack(const Datum &datum);
+RAVEL_API Array pack(const Datum &datum);
 
 } // namespace ravel::script

@@ -19,6 +19,8 @@ public:
 
   /// A new kernel, with nothing compiled yet, from a `kernel` or a `fn` of that name.
   Kernel kernel(std::string_view name, const Options &options = {}) const;
+  /// The names of its kernels in alphabetical order, or of its functions if it has no kernel.
+  std::vector<std::string> kernels() const;
   Type type(std::string_view name) const;
   /// Inlines a `fn` into the C++ kernel body that is being traced. Its value is an empty tuple if it returns none.
   Value call(std::string_view name, const std::vector<Operand> &arguments, Location where = Here::current()) const;

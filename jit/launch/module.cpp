@@ -46,6 +46,14 @@ Kernel Module::kernel(std::string_view name, const Options &options) const {
           KernelBody{trace, false, definition.script->source.locate(definition.syntax->at)}, options};
 }
 
+std::vector<std::string> Module::kernels() const {
+  std::vector<std::string> kernels;
+  std::vector<std::string> functions;
+  for (const auto &[name, definition] : definitions_->functions)
+    (definition.is_kernel() ? kernels : functions).push_back(name);
+  return kernels.empty() ? functions : kernels;
+}
+
 Type Module::type(std::string_view name) const {
   if (const std::optional<Type> found = definitions_->find_type(name))
     return *found;

@@ -1,0 +1,178 @@
+#include "python/dtypes.h"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+
+namespace ravel::python {
+
+using namespace detail;
+using namespace nb::literals;
+
+namespace {
+
+/// Text is a fixed array of these, which an `Array` can carry along whatever its length.
+template <class Char> Type character_type() {
+  static const Type type({.kind = Kind::opaque,
+                          .name = sizeof(Char) == 1 ? "byte of a string" : "character of a string",
+                          .reason = "is text",
+                          .object = {.size = sizeof(Char),
+                                     .construct = [](void *at) { std::memset(at, 0, sizeof(Char)); },
+                                     .assign = [](void *to, const void *from) { std::memmove(to, from, sizeof(Char)); },
+                                     .destroy = [](void *) {}}});
+  return type;
+}
+
+bool is_character(Type type) { return type == character_type<char>() || type == character_type<char32_t>(); }
+
+std::string numpy_name(Scalar type) {
+  const char *kind = type == Scalar::bf16 ? "bfloat" : is_float(type) ? "float" : is_signed(type) ? "int" : "uint";
+  return type == Scalar::boolean ? "bool" : kind + std::to_string(bits_of(type));
+}
+
+LayoutNode leaf(Type type, std::int64_t offset) {
+  LayoutNode node(type);
+  node.site.offset = offset;
+  return node;
+}
+
+LayoutNode repeated(LayoutNode element, std::int64_t element_bytes, std::int64_t length) {
+  LayoutNode node(Type::fixed_array(element.type, length));
+  node.element_bytes = std::max<std::int64_t>(element_bytes, 1);
+  node.children.push_back(std::move(element));
+  return node;
+}
+
+/// Lays the leaves of `type` out from `offset`, and moves that past them.
+LayoutNode pack(Type type, std::int64_t &offset) {
+  if (type.kind() == Kind::scalar)
+    return leaf(type, std::exchange(offset, offset + size_of(type.scalar())));
+  if (is_character(type))
+    return leaf(type, std::exchange(offset, offset + type.node().object.size));
+  if (type.kind() == Kind::fixed_array) {
+    const std::int64_t first = offset;
+    LayoutNode element = pack(type.element(), offset);
+    const std::int64_t bytes = offset - first;
+    offset = first + bytes * type.length();
+    return repeated(std::move(element), bytes, type.length());
+  }
+  if (type.kind() != Kind::record && type.kind() != Kind::tuple)
+    throw Error({.fault = Fault::type,
+                 .reason = "NumPy has no dtype for " + type.text(),
+                 .advice = "take one field, or pass the array to pyarrow.array"});
+  LayoutNode node(type);
+  for (const Field &field : type.fields())
+    node.children.push_back(pack(field.type, offset));
+  return node;
+}
+
+std::optional<Type> number_named(const std::string &name) {
+  for (std::size_t i = 0; i < std::size(scalar_facts); ++i)
+    if (name == numpy_name(static_cast<Scalar>(i)))
+      return static_cast<Scalar>(i);
+  if (name == "complex64" || name == "complex128")
+    return Type::complex(name == "complex64" ? Scalar::f32 : Scalar::f64);
+  if (name.starts_with("datetime64") || name.starts_with("timedelta64"))
+    return Scalar::i64;
+  return std::nullopt;
+}
+
+LayoutNode place(nb::handle dtype, std::int64_t offset, int depth = 0) {
+  if (depth > max_type_depth)
+    throw Error(
+        {.fault = Fault::too_large, .reason = "a dtype nests more than " + std::to_string(depth - 1) + " deep"});
+  const auto bytes = nb::cast<std::int64_t>(dtype.attr("itemsize"));
+  if (const nb::object subarray = dtype.attr("subdtype"); !subarray.is_none()) {
+    LayoutNode node = place(subarray[0], offset, depth + 1);
+    auto step = nb::cast<std::int64_t>(subarray[0].attr("itemsize"));
+    for (auto shape = nb::cast<std::vector<std::int64_t>>(subarray[1]); !shape.empty(); shape.pop_back())
+      node = repeated(std::move(node), std::exchange(step, step * shape.back()), shape.back());
+    return node;
+  }
+  if (const nb::object names = dtype.attr("names"); !names.is_none()) {
+    std::vector<LayoutNode> children;
+    std::vector<Field> fields;
+    for (const nb::handle name : names) {
+      const nb::object field = dtype.attr("fields")[name];
+      children.push_back(place(field[0], offset + nb::cast<std::int64_t>(field[1]), depth + 1));
+      fields.push_back({nb::cast<std::string>(name), children.back().type});
+    }
+    LayoutNode node(Type::record(std::move(fields)));
+    node.children = std::move(children);
+    return node;
+  }
+
+  const auto name = nb::cast<std::string>(dtype.attr("name"));
+  const auto opaque = [&](const char *reason) {
+    const OpaqueObject object{.size = static_cast<std::size_t>(bytes)};
+    return leaf(Type({.kind = Kind::opaque, .name = nb::str(dtype).c_str(), .reason = reason, .object = object}),
+                offset);
+  };
+  if (!nb::cast<bool>(dtype.attr("isnative")))
+    return opaque("is not in this machine's byte order");
+  if (const std::optional<Type> number = number_named(name))
+    return pack(*number, offset);
+  const auto kind = nb::cast<std::string>(dtype.attr("kind"));
+  if (kind == "U")
+    return repeated(leaf(character_type<char32_t>(), offset), 4, bytes / 4);
+  if (kind == "S")
+    return repeated(leaf(character_type<char>(), offset), 1, bytes);
+  if (name.starts_with("void"))
+    return repeated(leaf(Scalar::u8, offset), 1, bytes);
+  return opaque(nb::cast<bool>(dtype.attr("hasobject")) ? "refers to memory outside the array"
+                                                        : "is a kind of number that Ravel does not have");
+}
+
+std::int64_t first_byte(const LayoutNode &node) {
+  std::int64_t first = node.is_leaf() ? node.site.offset : INT64_MAX;
+  for (const LayoutNode &child : node.children)
+    first = std::min(first, first_byte(child));
+  return first;
+}
+
+/// Without `bytes`, it ends with its last leaf.
+nb::object describe(const LayoutNode &node, std::optional<std::int64_t> bytes) {
+  const nb::object dtype = nb::module_::import_("numpy").attr("dtype");
+  const Type type = node.type;
+  if (type.kind() == Kind::scalar)
+    return dtype(numpy_name(type.scalar()));
+  if (type.is_complex() && node.children[1].site.offset == node.children[0].site.offset + size_of(part_of(type)))
+    return dtype("complex" + std::to_string(2 * bits_of(part_of(type))));
+  if (type.kind() == Kind::fixed_array && is_character(type.element()))
+    return dtype((type.element() == character_type<char>() ? "S" : "U") + std::to_string(type.length()));
+  if (type.kind() == Kind::fixed_array) {
+    const nb::object element = describe(node.element(), node.element_bytes);
+    return dtype(nb::make_tuple(element.attr("base"), nb::make_tuple(type.length()) + element.attr("shape")));
+  }
+  nb::dict record;
+  nb::list names, formats, offsets; // NOLINT(readability-isolate-declaration)
+  for (std::size_t i = 0; i < node.children.size(); ++i) {
+    names.append(type.fields()[i].name);
+    formats.append(describe(node.children[i], std::nullopt));
+    offsets.append(first_byte(node.children[i]) == INT64_MAX ? 0 : first_byte(node.children[i]) - first_byte(node));
+  }
+  record["names"] = names;
+  record["formats"] = formats;
+  record["offsets"] = offsets;
+  if (bytes)
+    record["itemsize"] = *bytes;
+  return dtype(record);
+}
+
+} // namespace
+
+const LayoutNode &item_of(nb::handle dtype) { return tensor_item(place(dtype, 0)); }
+
+nb::object dtype_of(const LayoutNode &item, std::int64_t item_bytes) {
+  packed_item(item.type);
+  return describe(item, item_bytes);
+}
+
+std::pair<const LayoutNode *, std::int64_t> packed_item(Type type) {
+  std::int64_t bytes = 0;
+  const LayoutNode &item = tensor_item(pack(type, bytes));
+  return {&item, bytes};
+}
+
+} // namespace ravel::python

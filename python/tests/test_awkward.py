@@ -1,0 +1,83 @@
+import gc
+import weakref
+
+import awkward as ak
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import ravel
+
+totals = ravel.kernel("""kernel totals(events, out) {
+  parallel i in 0..len(events) {
+    var total = 0.0
+    for hit in events[i].hits { if hit.good { total += value_or(hit.e, 0) } }
+    out[i] = total
+  }
+}""")
+
+
+def events():
+    hits = [
+        [{"e": 1.0 + i + j, "good": j != 1} for j in range(i % 4)] for i in range(9)
+    ]
+    return ak.Array([{"name": f"n°{i}", "hits": row} for i, row in enumerate(hits)])
+
+
+def with_nulls(a):
+    hits = ak.with_field(a.hits, ak.mask(a.hits.e, a.hits.e > 4), "e")
+    return ak.with_field(a, hits, "hits")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda a: a,
+        lambda a: a[3:7],
+        lambda a: a[::-2],
+        lambda a: a[ak.num(a.hits) > 1],
+        lambda a: a[:0],
+        lambda a: ak.with_field(a, a.hits[:, 1:], "hits"),
+        lambda a: ak.with_field(a, a.hits[a.hits.e > 3], "hits"),
+        lambda a: ak.with_field(
+            a[3:4], ak.to_regular(ak.to_packed(a[3:4].hits)), "hits"
+        ),
+        with_nulls,
+    ],
+)
+def test_kernels_agree_with_awkward(change, device):
+    a = change(events())
+    out = np.full(len(a), -1.0)
+    totals(a, out, device=device)
+    assert out.tolist() == ak.sum(a.hits.e * a.hits.good, axis=1).tolist()
+    assert ak.from_arrow(pa.array(ravel.asarray(a))).tolist() == a.tolist()
+
+
+def test_memory_is_shared_and_read_only():
+    table = np.zeros(6, [("x", "f8"), ("ok", "?")])
+    rows = ak.unflatten(ak.from_numpy(table), [4, 2])
+    for field in ("x", "ok"):
+        assert np.shares_memory(np.asarray(ravel.asarray(rows).flatten()[field]), table)
+    with pytest.raises(ravel.Error) as raised:
+        ravel.kernel("kernel k(a) { a[0][0].x = 1 }")(rows)
+    assert (raised.value.fault, raised.value.paths) == ("read_only", ["a[][].x"])
+
+
+@pytest.mark.parametrize("cut", [slice(None), slice(None, None, -1), [2, 0]])
+def test_a_change_to_the_numpy_array_behind_is_seen(cut):
+    x = np.ones(6)
+    rows = ak.unflatten(x, [1, 2, 3])[cut]
+    first = ravel.kernel("kernel k(a) { return a[0][0] }")
+    assert first(rows) == 1
+    x[:] = 5
+    assert first(rows) == 5
+
+
+def test_nothing_outlives_the_array():
+    x = np.ones(6)
+    watch = weakref.ref(x)
+    rows = ak.unflatten(x, [2, 4])
+    assert len(ravel.asarray(rows)) == 2
+    del x, rows
+    gc.collect()
+    assert watch() is None
