@@ -1,4 +1,5 @@
 #include "jit/cpu/cpu.h"
+#include "jit/cpu/large_code.h"
 #include "jit/lower/codegen.h"
 
 #include <llvm/Analysis/VectorUtils.h>
@@ -162,7 +163,10 @@ std::string generate_for_cpu(const Program &program, Output output) {
   const Machine machine = machine_for(program.target.isa);
   // Text is for reading, and polls would only distract.
   const CpuHooks hooks(program.target, machine, output == Output::object && program.options.interrupt);
-  return generate(program, hooks, machine, output);
+  LargeCodeGuard guard(program);
+  std::string code = generate(program, hooks, machine, output, [&](llvm::Module &module) { guard.watch(module); });
+  guard.finish();
+  return code;
 }
 
 Compilation object_for(const Program &program) {

@@ -258,6 +258,26 @@ TEST(WideRecords, CodeFollowsTheFieldsThatAreUsed) {
   }
 }
 
+TEST(LargeCode, ThousandsOfBranchesRunUnoptimizedWithAWarning) {
+  constexpr int steps = 1500;
+  const Kernel search("search", {"a"}, [](Value a) {
+    parallel(a.size(), [&](Value i) {
+      Var total = 0;
+      for (int step = 0; step < steps; ++step) {
+        if_(a[i] == step, [&] { a[i] = total, continue_(); });
+        total += step;
+      }
+    });
+  });
+  std::vector<std::string> warnings;
+  on_warning([&](const std::string &text) { warnings.push_back(text); });
+  std::vector items{0, 4, steps - 1, steps};
+  search.with({.disk_cache = false})(cpu(), items);
+  on_warning({});
+  EXPECT_THAT(items, ElementsAre(0, 6, (steps - 1) * (steps - 2) / 2, steps));
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("'search' is not optimized")));
+}
+
 TEST(WideRecords, LongConstantLoopStaysALoop) {
   const Kernel iterate("iterate", {"x"}, [](Value x) {
     Var value = x;
