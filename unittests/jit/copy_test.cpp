@@ -284,6 +284,7 @@ TEST_F(CudaDevice, MillionShortRowsTravelInAHandfulOfBoundedTransfers) {
 TEST_F(CudaDevice, StagingManyStructsTakesNoHostMemory) {
   std::vector<Point> points(3'000'000, {1, 2, 3});
   const Kernel touch("touch", {"p"}, [](Value p) { parallel(3, [&](Value i) { p[i * 1'499'999]["z"] = p[i]["x"]; }); });
+  touch(cuda(), points); // the first use of a GPU allocates its pinned buffers
   const Counters host_before = counters(cpu());
   const Counters used = traffic_of([&] { touch(cuda(), points); });
   EXPECT_EQ((counters(cpu()) - host_before).allocations.bytes, 0);
