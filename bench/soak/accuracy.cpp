@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 #include <random>
 
 namespace bench::soak {
@@ -115,6 +116,32 @@ template <class T> void sweep(Bench &bench, const Device &device, const std::str
     });
 }
 
+/// The worst error on every `step`th f32 above 0 and up to `last`, against the same device's f64.
+Finding worst_of_all(const test::ElementaryFunction<double> &function, float last, std::int64_t step,
+                     const Device &device) {
+  const Kernel kernel(function.name, {"count"}, [&](Value count) {
+    return reduce(Combine::max, 0.0, count, [&](Value i) {
+      const Value x = bit_cast(Scalar::f32, cast<std::uint32_t>(i * step + 1));
+      const Value exact = function.traced(cast<double>(x), 0.0);
+      const Value power_of_two = bit_cast(Scalar::f64, bit_cast(Scalar::i64, exact) & (std::int64_t{0x7ff} << 52));
+      return abs(cast<double>(function.traced(x, x)) - exact) / max(power_of_two * 0x1p-23, 0x1p-149);
+    });
+  });
+  const auto ulps = kernel(device, std::bit_cast<std::int32_t>(last) / step).as<double>();
+  return {ulps <= most_ulps, fmt::format("{:.6f} ulp up to {}", ulps, last)};
+}
+
+/// For the functions that come so near the bound that a sample could miss an input beyond it.
+void try_every_f32(Bench &bench, const Device &device, const std::string &target) {
+  constexpr float largest = std::numeric_limits<float>::max();
+  const std::map<std::string_view, float> ranges{{"erf", 16}, {"log", largest}, {"log10", largest}, {"tan", 16'384}};
+  for (const auto &function : test::elementary_functions<double>())
+    if (ranges.contains(function.name))
+      examine(bench, fmt::format("every f32 of {} on {}", function.name, target), [&] {
+        return worst_of_all(function, ranges.at(function.name), bench.settings.quick ? 100'003 : 1, device);
+      });
+}
+
 } // namespace
 
 void check_accuracy(Bench &bench) {
@@ -125,6 +152,7 @@ void check_accuracy(Bench &bench) {
   for (const auto &[isa, name] : {std::pair(Isa::avx512, "AVX-512"), {Isa::avx2, "AVX2"}, {Isa::sse, "SSE"}})
     try {
       sweep_both(cpu({.isa = isa}), name, 1 << 21);
+      try_every_f32(bench, cpu({.isa = isa}), name);
     } catch (const Error &error) {
       if (error.fault() != Fault::no_device)
         throw;

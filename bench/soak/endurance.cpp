@@ -60,6 +60,21 @@ bool new_kernel_works(const Device &device, int k) {
   return items == std::vector{k, 2 * k, 3 * k};
 }
 
+/// Types and layouts are never freed, so this does not level off.
+Finding new_types(int count) {
+  const auto use = [](int first, int last) {
+    for (int k = first; k < last; ++k) {
+      const std::string name = fmt::format("field{}", k);
+      Array items = zeros(cpu(), Type::record({{name, Scalar::i32}, {"other", Scalar::f32}}), {3});
+      Kernel("set", {"items"}, [&](Value a) { a[0][name] = 1; })(cpu(), items);
+    }
+    return test::megabytes("VmRSS:");
+  };
+  const double early = use(0, count / 5);
+  const double kibibytes = (use(count / 5, count) - early) * 1024 / (0.8 * count);
+  return {kibibytes < 16, fmt::format("{:.1f} KiB for each of {}", kibibytes, count)};
+}
+
 /// Each thread compiles kernels of its own, and launches them between launches of a kernel that all share.
 Finding eight_threads(const Device &device, int kernels_each) {
   const Kernel add = adding_kernel();
@@ -85,6 +100,7 @@ Finding eight_threads(const Device &device, int kernels_each) {
 
 void check_endurance(Bench &bench) {
   const bool quick = bench.settings.quick;
+  examine(bench, "distinct types", [&] { return new_types(quick ? 250 : 10'000); });
   for (const Device &device : devices(bench)) {
     examine(bench, "launches on " + device.name(), [&] { return many_launches(device, quick ? 2000 : 1'000'000); });
     examine(bench, "distinct kernels on " + device.name(),

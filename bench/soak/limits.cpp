@@ -96,6 +96,17 @@ void check_limits(Bench &bench) {
         a[i] = a[i] * a[i + 1];
     })(cpu(), std::vector<int>(1));
   });
+  refuses("a huge stack frame", "bytes of stack", [] {
+    // Each vector of updates keeps its addresses in a table.
+    const auto body = [](Value a) {
+      parallel(a.size(), [&](Value i) {
+        for (int step = 0; step < 12'000; ++step)
+          a[a[i]] += 1;
+      });
+    };
+    Kernel("updates", {"a"}, body, {.vectorize = Vectorize::always})
+        .specialize(Target::cpu(Isa::avx512), std::vector<std::uint8_t>(1));
+  });
   refuses("a huge value", "too large for a value",
           [] { run_script("kernel k() { return zero(f32[1000000000000]) }; k()"); });
   refuses("a huge variable", "operations",
