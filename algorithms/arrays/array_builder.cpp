@@ -27,6 +27,10 @@ void counts_to_offsets(Device device, Array &counts, const Array &bounds, std::i
   (*kernel)(std::move(device), counts, bounds, base, std::int64_t{starts ? 0 : 1});
 }
 
+bool has_guard(const LayoutNode &node) {
+  return guards_payload(node.type) || std::ranges::any_of(node.children, has_guard);
+}
+
 } // namespace
 
 ArrayBuilder::ArrayBuilder(Device device, const Plan &plan, Contents contents)
@@ -126,7 +130,8 @@ void ArrayBuilder::reallocate(const LayoutNode &sequence, std::int64_t capacity)
   const bool has_contents = std::exchange(capacities_[sequence.number], capacity) != unallocated;
   const ArrayData old = has_contents ? array_ : ArrayData{};
   now_[sequence.number].items = capacity;
-  allocate_buffers(array_, own, now_, device_.stream(), contents_);
+  // A copy does not write the payload of a null, and an export would show what was in that memory.
+  allocate_buffers(array_, own, now_, device_.stream(), has_guard(*plan_.layout) ? Contents::zeros : contents_);
   for (const BufferPlan &buffer : has_contents ? own : std::vector<BufferPlan>()) {
     const std::int64_t to = array_.slots[buffer.slot];
     const std::int64_t from = old.slots[buffer.slot];

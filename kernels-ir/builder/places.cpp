@@ -230,8 +230,13 @@ Term element(Trace &t, const Term &array, Id index, bool checked) {
     index = t.emit({.code = Code::check_index, .operands = {index, extent(t, array, 0)}, .path = t.path_of(array)});
 
   if (array.form == Form::aggregate) {
-    if (array.parts.empty())
-      t.fail(Fault::out_of_range, fmt::format("{} has no elements", array.type.text()));
+    if (array.parts.empty()) { // a loop over it never runs, but its body is traced
+      if (known || (!array.type.is_plain() && array.op == no_op))
+        t.fail(Fault::out_of_range, fmt::format("{} has no elements", array.type.text()));
+      return array.type.is_plain()
+                 ? build(t, array.type.element(), [&](Scalar leaf) { return t.out.constant(leaf, 0); })
+                 : child_reference(t, array, Code::element, 0, {index});
+    }
     if (holds_variables(array))
       return {Form::choice, array.type.element(), t.use(index), array.parts};
     if (array.type.is_plain() || array.op == no_op)

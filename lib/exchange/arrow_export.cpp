@@ -29,9 +29,9 @@ struct Context {
   bool has_widened = false;
 };
 
-/// An imported array as it is.
+/// An imported array as it is. Arrow C++ rejects an empty array of views that has an offset.
 Outgoing passed_on(const ArrowArray &array, const std::shared_ptr<const void> &owner) {
-  Outgoing same{array.length, array.null_count, array.offset, {}, {owner}};
+  Outgoing same{array.length, array.null_count, array.length > 0 ? array.offset : 0, {}, {owner}};
   if (array.buffers)
     same.buffers.assign(array.buffers, array.buffers + array.n_buffers);
   for (std::int64_t i = 0; array.children && i < array.n_children; ++i)
@@ -45,7 +45,7 @@ Outgoing passed_on(const ArrowArray &array, const std::shared_ptr<const void> &o
 void narrow(Outgoing &array, const ArrowField &field, const Items &items) {
   if (items.first == 0 && items.count == array.length)
     return;
-  array.offset += items.first;
+  array.offset = items.count > 0 ? array.offset + items.first : 0;
   array.length = items.count;
   if (array.null_count != 0)
     array.null_count = field.form == ArrowForm::null || items.count == 0 ? items.count : -1;

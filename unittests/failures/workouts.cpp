@@ -1,9 +1,11 @@
 #include "unittests/failures/workouts.h"
 
+#include "lib/on_exit.h"
 #include "unittests/failures/heap.h"
 
 #include <ravel/algorithms.h>
 #include <ravel/array_ops.h>
+#include <ravel/arrow.h>
 #include <ravel/files.h>
 #include <ravel/memory.h>
 #include <ravel/mirror.h>
@@ -65,6 +67,17 @@ void use_special_memory(const Kernel &add, const Device &device) {
   }
 }
 
+void exchange_with_arrow(const Device &device) {
+  const std::vector<std::pair<std::optional<std::string>, Rows>> items{{"a", rows_before}, {}};
+  ArrowArrayStream stream{};
+  const detail::OnExit release([&] {
+    if (stream.release)
+      stream.release(&stream);
+  });
+  to_arrow({to(device, items)}, stream);
+  EXPECT_EQ(to_json(from_arrow(stream).back().field("1")), "[[[1],[],[2,3]],[]]");
+}
+
 void step_a_mirror(const Kernel &add, const Device &device) {
   Rows rows = rows_before;
   Mirror mirror(device, rows);
@@ -123,6 +136,7 @@ std::vector<Workout> InjectedFailure::workouts(const Device &device) {
           {"streams", [=] { work_on_streams(add, device); }},
           {"other GPU", [=] { EXPECT_EQ(to(cuda(1), to(device, counting(3))).as<std::vector<int>>(), counting(3)); }},
           {"special memory", [=] { use_special_memory(add, device); }},
+          {"arrow", [=] { exchange_with_arrow(device); }},
           {"mirror", [=] { step_a_mirror(add, device); }}};
 }
 

@@ -160,6 +160,14 @@ TEST_P(EveryDevice, WhatArrowSaidAboutAColumnGoesBackOut) {
   EXPECT_EQ(outline_of(concatenate(device(), {table.field("time"), seconds})), "l");
 }
 
+TEST_F(ArrowExport, WhatLiesUnderANullIsNeverLeftOverMemory) {
+  const Handmade fields = struct_of({ints(Ints(300, 7)).named("x"), strings(std::vector<std::string>(300)).named("s")});
+  const Array nulls = imported(fields.with_validity(std::string(300, '0')));
+  concatenate(cpu(), {imported(fields.with_validity("0" + std::string(299, '1')))}); // its memory is used again
+  const Exchanged out(concatenate(cpu(), {nulls}));
+  EXPECT_EQ(buffer_of<int>(*out.array.children[0], 1, 300), Ints(300, 0));
+}
+
 TEST_F(ArrowExport, FieldsThatShareABufferTakeNoLabelFromEachOther) {
   const Array table = imported(struct_of({ints({1}).named("n"), numbers<int>("tdD", {2}).named("day")}));
   EXPECT_EQ(outline_of(to(cpu(), table, Layout::aos())), "+s<n:i,day:i>");

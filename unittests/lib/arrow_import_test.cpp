@@ -171,6 +171,19 @@ TEST_P(EveryDevice, ArrowDataSurvivesTheOperationsThatMoveIt) {
               ElementsAre("bb", "dddd"));
 }
 
+TEST_P(EveryDevice, ArrowListsOfTheFixedSizeZeroAreLoopedOverAndMoved) {
+  const Kernel count_items = kernel({"a"}, [](const Value &a) {
+    Var count = 0;
+    for_each(value(a[0]), [&](const Value &) { count += 1; });
+    return Value(count);
+  });
+  for (const Handmade &items : {ints({}), list_of({0}, ints({}))}) {
+    const Array array = imported(Handmade{"+w:0", 2, {{}}, {items}}.with_validity("10"));
+    EXPECT_EQ(count_items(device(), array).as<int>(), 0);
+    EXPECT_EQ(to_json(take(device(), array, Ints{1, 0})), "[null,[]]");
+  }
+}
+
 TEST_P(EveryDevice, ManyArrowBitsAreCopiedAndCounted) {
   const std::string pattern = digits(300'000, 5);
   const Array flags = imported(bools(pattern).sliced(5, 300'000));
