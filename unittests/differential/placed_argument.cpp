@@ -113,7 +113,7 @@ Layout rule_of(const Storage &storage) {
 
 } // namespace
 
-PlacedArgument::PlacedArgument(const Parameter &parameter, GuardedMemory &memory)
+PlacedArgument::PlacedArgument(const Parameter &parameter, test::GuardedMemory &memory)
     : storage_(parameter.storage), is_constant_(parameter.is_constant) {
   storage_.form >= Form::structs ? place_structs(parameter, memory) : place_array(parameter, memory);
   for_each_leaf(parameter.datum, [](const LayoutNode &leaf, std::int64_t address, const Datum &datum) {
@@ -121,7 +121,7 @@ PlacedArgument::PlacedArgument(const Parameter &parameter, GuardedMemory &memory
   });
 }
 
-void PlacedArgument::place_structs(const Parameter &parameter, GuardedMemory &memory) {
+void PlacedArgument::place_structs(const Parameter &parameter, test::GuardedMemory &memory) {
   const StructRule rule{storage_.form == Form::packed_structs};
   struct_layout_ = &intern(rule.place(parameter.type, {}));
   object_ = memory.allocate(rule.size(parameter.type));
@@ -146,7 +146,7 @@ void PlacedArgument::place_structs(const Parameter &parameter, GuardedMemory &me
        });
 }
 
-void PlacedArgument::place_array(const Parameter &parameter, GuardedMemory &memory) {
+void PlacedArgument::place_array(const Parameter &parameter, test::GuardedMemory &memory) {
   const Plan plan = plan_layout(parameter.type, rule_of(storage_));
   Census census = census_of_shape(plan, whole_shape(parameter.datum.shape, storage_));
   for (std::int64_t item = 0; item < storage_.skipped; ++item)

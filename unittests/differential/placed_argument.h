@@ -2,7 +2,7 @@
 
 #include "lib/data.h"
 #include "unittests/differential/generator/random_case.h"
-#include "unittests/differential/guarded_memory.h"
+#include "unittests/support/guarded_memory.h"
 
 #include <ravel/array.h>
 
@@ -13,7 +13,7 @@ class PlacedArgument {
 public:
   using LeafVisitor = detail::FunctionRef<void(const detail::LayoutNode &, std::int64_t address, const Datum &)>;
 
-  PlacedArgument(const Parameter &parameter, GuardedMemory &memory);
+  PlacedArgument(const Parameter &parameter, test::GuardedMemory &memory);
 
   Argument argument() const;
   /// Copies each buffer of an array to that GPU, byte for byte. C++ structs stay where they are.
@@ -25,8 +25,8 @@ public:
   void for_each_leaf(const Datum &datum, LeafVisitor visit) const;
 
 private:
-  void place_structs(const Parameter &parameter, GuardedMemory &memory);
-  void place_array(const Parameter &parameter, GuardedMemory &memory);
+  void place_structs(const Parameter &parameter, test::GuardedMemory &memory);
+  void place_array(const Parameter &parameter, test::GuardedMemory &memory);
   Array view_of(Array whole) const;
 
   Storage storage_;

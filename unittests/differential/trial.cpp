@@ -136,7 +136,7 @@ private:
 
   const Case &test_;
   Module module_;
-  GuardedMemory memory_;
+  test::GuardedMemory memory_;
   std::vector<std::string> owners_; ///< of each parameter's data
   std::map<std::string, PlacedArgument> placed_;
   std::map<std::string, Datum> expected_;

@@ -1,4 +1,4 @@
-#include "unittests/differential/guarded_memory.h"
+#include "unittests/support/guarded_memory.h"
 
 #include "lib/scalar.h"
 
@@ -8,7 +8,7 @@
 
 #include <sys/mman.h>
 
-namespace ravel::differential {
+namespace ravel::test {
 namespace {
 
 constexpr std::size_t page_bytes = 4096;
@@ -63,4 +63,4 @@ std::optional<std::int64_t> GuardedMemory::find_change() const {
   return std::nullopt;
 }
 
-} // namespace ravel::differential
+} // namespace ravel::test

@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-namespace ravel::differential {
+namespace ravel::test {
 
 /// Buffers that each touch a page that cannot be read or written: below or above, at random. Sanitizers do not see
 /// generated code, but this way the processor does.
@@ -40,4 +40,4 @@ private:
   std::map<std::int64_t, Buffer> buffers_; ///< by address
 };
 
-} // namespace ravel::differential
+} // namespace ravel::test
