@@ -22,6 +22,10 @@ const std::string &expect_string(const Datum &value) {
   return value.text;
 }
 
+bool is_array_of_options(Type type) {
+  return is_sequence(type) && (is_option(type.element()) || is_array_of_options(type.element()));
+}
+
 } // namespace
 
 std::span<const Interpreter::LibraryFunction> Interpreter::library() {
@@ -97,6 +101,8 @@ std::span<const Interpreter::LibraryFunction> Interpreter::basic_functions() {
       {"value", 1, 1,
        [](Interpreter &in, Arguments a) -> Maybe {
          const Datum option = in.evaluate(a[0]);
+         if (is_array_of_options(option.type))
+           return as_datum(Lazy(in.formulas_.of_items("value"), {in.as_lazy(option)}, true));
          if (option.is_null())
            fail(Fault::assertion, spelling(a[0]) + " is null", "test it with is_null, or use value_or");
          return is_option(option.type) ? option.parts.back() : option;
@@ -105,8 +111,8 @@ std::span<const Interpreter::LibraryFunction> Interpreter::basic_functions() {
        [](Interpreter &in, Arguments a) -> Maybe {
          const Datum option = in.evaluate(a[0]);
          const Datum fallback = in.evaluate(a[1]);
-         if (option.type.is_plain() && fallback.type.is_plain())
-           return in.formulas_.apply("value_or", option, fallback);
+         if (is_array_of_options(option.type) || (option.type.is_plain() && fallback.type.is_plain()))
+           return in.combine("value_or", option, fallback);
          return option.is_null() ? fallback : is_option(option.type) ? option.parts.back() : option;
        }},
   };

@@ -169,7 +169,7 @@ constexpr Builtin functions[] = {
     {"random", 3,
      [](const BuiltinCall &c) { return held(random(as_type(c.arguments[0], c.where), c.value(1), c.value(2))); }},
 
-    {"is_null", 1, [](const BuiltinCall &call) { return held(is_null(call.value(0))); }},
+    unary<is_null>("is_null"),
     {"value", 1, [](const BuiltinCall &call) { return held(value(call.value(0))); }},
     {"some", 1, [](const BuiltinCall &call) { return held(some(call.value(0))); }},
     {"value_or", 2, [](const BuiltinCall &call) { return held(value_or(call.value(0), call.value(1))); }},

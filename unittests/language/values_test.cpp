@@ -82,6 +82,15 @@ TEST_F(Script, AskingAboutValues) {
   fails("value(o[1])", Fault::assertion, "is null");
 }
 
+TEST_F(Script, OptionsAreTestedAndUnwrappedItemByItem) {
+  run("let rows = array(list<option<i32>>, [[1, null], [null]])");
+  prints("is_null(rows); value_or(rows, 0); value_or(rows, [7, 8])", "[[false,true],[true]] [[1,0],[0]] [[1,7],[8]]");
+  prints("value(rows[0][0..1]) + 1; is_null(range(2)); value(range(2))", "[2] [false,false] [0,1]");
+  prints(R"(is_null(["a", null]); is_null(array({h: option<list<i32>>}, [{h: [1]}, {h: null}]).h))",
+         "[false,true] [false,true]");
+  fails("value(rows)", Fault::assertion, "null");
+}
+
 TEST_F(Script, AShownTypeReadsBack) {
   for (const std::string type : {"string", "list<option<string>>", "({a: string}, u8[3][2])", "(i8,)", "array<f32, 2>"})
     prints("let a = zeros(" + type + ", 1); eltype(a)", '"' + type + '"');
