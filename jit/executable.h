@@ -23,6 +23,8 @@ struct Launch {
   bool waits;
   /// What it uses of device arrays.
   std::span<const ByteAccess> device_buffers;
+  /// In any one sequence of the arguments, over all its rows. Only a GPU is told.
+  std::int64_t most_items;
 };
 
 /// A program compiled for its target.

@@ -3,6 +3,7 @@
 #include "jit/cache/disk_cache.h"
 #include "jit/executable.h"
 #include "kernels-ir/analysis/launch_values.h"
+#include "kernels-ir/analysis/narrow_values.h"
 
 namespace ravel::jit {
 
@@ -17,19 +18,26 @@ constexpr HeaderWord spread_word = interrupt_word;
 
 /// A program as a GPU runs it. It has the same inputs, and the launch's values come after them.
 struct GpuProgram : Program {
-  explicit GpuProgram(const Program &given);
+  GpuProgram(const Program &given, bool bounds_offsets);
 
   int all_words() const { return word_count() + values.size(); }
   /// A task's one parameter is its words. Beyond 4 KiB of them, the first input's word holds the address of the rest.
   bool spills_inputs() const { return all_words() > 4096 / 8; }
 
+  /// Of a value that the launch knows and a task uses.
+  std::int64_t value_of(Id id, Words words) const;
+
   const LaunchValues values;
+  const NarrowValues narrow;
 };
 
-/// The executable, and whether its PTX came from the disk.
-std::pair<std::shared_ptr<const Executable>, bool> compile_for_cuda(const Program &program);
+/// Code is compiled with narrow indices first, and with wide ones when a launch is too large for those.
+enum class Indices : std::uint8_t { narrow, wide };
 
-Compilation ptx_for(const GpuProgram &program);
-std::string generate_for_cuda(const GpuProgram &program, Output output);
+/// The executable, and whether its PTX came from the disk.
+std::pair<std::shared_ptr<const Executable>, bool> compile_for_cuda(const Program &program, bool bounds_offsets);
+
+Compilation ptx_for(const GpuProgram &program, Indices indices);
+std::string generate_for_cuda(const GpuProgram &program, Indices indices, Output output);
 
 } // namespace ravel::jit

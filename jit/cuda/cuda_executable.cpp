@@ -75,15 +75,26 @@ private:
   std::shared_ptr<void> owner_;
 };
 
-class CudaRunner final : public TaskRunner {
+/// A launch's words, with the values that follow from them.
+class GpuWords {
 public:
-  CudaRunner(CudaStream &stream, const Module &module, const GpuProgram &program, InFlight &launch, Words given)
-      : stream_(stream), module_(module), launch_(launch), program_(program), own_words_(program.all_words()),
-        words_(own_words_), frame_(program_.schedule.frame_slots.size()) {
+  GpuWords(const GpuProgram &program, const Module &module, Words given) : words_(program.all_words()) {
     std::ranges::copy(given, words_.begin());
     for (const auto &[input, size] : module.block_sizes)
-      words_[program_.first_input() + input] = size;
-    program_.values.compute(words_.subspan(program_.first_input()), words_.subspan(program_.word_count()));
+      words_[program.first_input() + input] = size;
+    program.values.compute(all().subspan(program.first_input()), all().subspan(program.word_count()));
+  }
+
+  Words all() { return words_; }
+
+private:
+  llvm::SmallVector<std::int64_t, 64> words_;
+};
+
+class CudaRunner final : public TaskRunner {
+public:
+  CudaRunner(CudaStream &stream, const Module &module, const GpuProgram &program, InFlight &launch, Words words)
+      : stream_(stream), module_(module), launch_(launch), program_(program), words_(words), frame_(program_.schedule.frame_slots.size()) {
     const std::int64_t spilled = program_.spills_inputs() ? std::ssize(words_) - program_.first_input() : 0;
     std::int64_t partial_words = 0;
     for (const auto &[loop, shape] : program_.loops)
@@ -98,9 +109,6 @@ public:
     stream.admit(launch);
     words_[failure_word] = launch.record;
   }
-
-  /// The launch's words, with room for the values that follow from them.
-  Words words() const { return words_; }
 
   void run_serial(int task) override { launch(task, 1, {1, 1, 1}); }
 
@@ -173,7 +181,6 @@ private:
   const Module &module_;
   InFlight &launch_;
   const GpuProgram &program_;
-  llvm::SmallVector<std::int64_t, 64> own_words_;
   Words words_;
   std::int64_t partials_at_ = 0;
   std::int64_t spilled_at_ = 0;
@@ -190,15 +197,20 @@ public:
   void load(Device device) const override {
     const CudaContext &context = CudaStream::of(device).gpu().context;
     const CudaContext::Current current(context);
-    module_on(context);
+    module_on(context, Indices::narrow);
   }
 
   std::vector<std::int64_t> run(const Launch &launch) const override {
     CudaStream &stream = CudaStream::of(launch.device);
     const CudaContext::Current current(stream.gpu().context);
-    const std::shared_ptr<const Module> module = module_on(stream.gpu().context);
+    std::shared_ptr<const Module> module = module_on(stream.gpu().context, Indices::narrow);
+    GpuWords words(*program_, *module, launch.words);
+    if (!is_narrow(launch, words.all())) {
+      module = module_on(stream.gpu().context, Indices::wide);
+      words = GpuWords(*program_, *module, launch.words);
+    }
     const auto in_flight = std::make_shared<InFlight>(InFlight{module, program_});
-    std::vector<std::int64_t> result = enqueue(launch, stream, *module, in_flight);
+    std::vector<std::int64_t> result = enqueue(launch, words.all(), stream, *module, in_flight);
     if (in_flight->is_awaited) {
       const Clock reached = stream.synchronize();
       // It depends on the earlier launches on device arrays, so their failures are its own.
@@ -211,19 +223,24 @@ public:
   }
 
   std::string text(Output output) const override {
-    return output == Output::assembly ? ptx_ : generate_for_cuda(*program_, output);
+    return output == Output::assembly ? ptx_ : generate_for_cuda(*program_, Indices::narrow, output);
   }
 
 private:
-  std::vector<std::int64_t> enqueue(const Launch &launch, CudaStream &stream, const Module &module,
+  bool is_narrow(const Launch &launch, Words words) const {
+    return (!program_->narrow.assumes_offsets() || launch.most_items < NarrowValues::limit) &&
+           program_->narrow.hold([&](Id id) { return program_->value_of(id, words); });
+  }
+
+  std::vector<std::int64_t> enqueue(const Launch &launch, Words words, CudaStream &stream, const Module &module,
                                     const std::shared_ptr<InFlight> &in_flight) const {
     Timeline &timeline = stream.gpu().timeline;
     const std::lock_guard lock(stream.launching);
     timeline.prepare(stream.lane(), launch.device_buffers);
-    CudaRunner runner(stream, module, *program_, *in_flight, launch.words);
+    CudaRunner runner(stream, module, *program_, *in_flight, words);
     std::vector<std::int64_t> result;
     try {
-      result = run_schedule(*program_, runner.words(), runner);
+      result = run_schedule(*program_, words, runner);
     } catch (...) {
       // The tasks that were queued need the code, and the staged data that the caller is about to drop.
       // The caller hears of this error, so a failed check must not surprise a later wait.
@@ -237,28 +254,34 @@ private:
     return result;
   }
 
-  std::shared_ptr<const Module> module_on(const CudaContext &context) const {
+  std::shared_ptr<const Module> module_on(const CudaContext &context, Indices indices) const {
     const std::lock_guard lock(mutex_);
-    std::shared_ptr<const Module> &module = modules_[&context];
+    std::shared_ptr<const Module> &module = modules_[{&context, indices}];
     if (!module)
-      module = std::make_shared<Module>(context, ptx_, *program_);
+      module = std::make_shared<Module>(context, indices == Indices::narrow ? ptx_ : ptx_for(*program_, indices).code, *program_);
     return module;
   }
 
   std::shared_ptr<const GpuProgram> program_;
   std::string ptx_;
   mutable std::mutex mutex_;
-  mutable std::map<const CudaContext *, std::shared_ptr<const Module>> modules_;
+  mutable std::map<std::pair<const CudaContext *, Indices>, std::shared_ptr<const Module>> modules_;
 };
 
 } // namespace
 
-GpuProgram::GpuProgram(const Program &given)
-    : Program(tune_for_gpu(given.function), given.types, given.target, given.options), values(function) {}
+GpuProgram::GpuProgram(const Program &given, bool bounds_offsets)
+    : Program(tune_for_gpu(given.function), given.types, given.target, given.options), values(function), narrow(function, bounds_offsets) {}
 
-std::pair<std::shared_ptr<const Executable>, bool> compile_for_cuda(const Program &program) {
-  auto tuned = std::make_shared<const GpuProgram>(program);
-  auto [ptx, is_from_disk] = ptx_for(*tuned);
+std::int64_t GpuProgram::value_of(Id id, Words words) const {
+  const Op &op = function[id];
+  return op.code == Code::constant ? op.value
+                                   : words[op.code == Code::input ? first_input() + op.value : word_count() + *values.position(id)];
+}
+
+std::pair<std::shared_ptr<const Executable>, bool> compile_for_cuda(const Program &program, bool bounds_offsets) {
+  auto tuned = std::make_shared<const GpuProgram>(program, bounds_offsets);
+  auto [ptx, is_from_disk] = ptx_for(*tuned, Indices::narrow);
   return {std::make_shared<CudaExecutable>(std::move(tuned), std::move(ptx)), is_from_disk};
 }
 

@@ -27,8 +27,8 @@ llvm::Value *call_library(Builder &b, std::string_view name, llvm::ArrayRef<llvm
                       operands);
 }
 
-llvm::Value *special_register(Builder &b, Intrinsic::ID which) {
-  return b.CreateZExt(b.CreateIntrinsic(which, {}), b.getInt64Ty());
+llvm::Value *special_register(Builder &b, Intrinsic::ID which, llvm::Type *type) {
+  return b.CreateZExt(b.CreateIntrinsic(which, {}), type);
 }
 
 /// Only an explicit grid is launched with 2^32 threads or more, so 32 bits do for this.
@@ -38,8 +38,6 @@ llvm::Value *thread_number(Builder &b) {
       b.CreateMul(read(Intrinsic::nvvm_read_ptx_sreg_ctaid_x), read(Intrinsic::nvvm_read_ptx_sreg_ntid_x));
   return b.CreateAdd(first, read(Intrinsic::nvvm_read_ptx_sreg_tid_x));
 }
-
-llvm::Value *widened(Builder &b, llvm::Value *number) { return b.CreateZExt(number, b.getInt64Ty()); }
 
 llvm::Value *header_word(Builder &b, HeaderWord which, llvm::Type *type) {
   llvm::Value *words = b.GetInsertBlock()->getParent()->getArg(0);
@@ -70,25 +68,25 @@ public:
   }
 
   Share share_of_block(Builder &b, llvm::Value *count) const override {
-    return {special_register(b, Intrinsic::nvvm_read_ptx_sreg_ctaid_x), count,
-            special_register(b, Intrinsic::nvvm_read_ptx_sreg_nctaid_x)};
+    return {special_register(b, Intrinsic::nvvm_read_ptx_sreg_ctaid_x, count->getType()), count, special_register(b, Intrinsic::nvvm_read_ptx_sreg_nctaid_x, count->getType())};
   }
 
   Share share_of_thread(Builder &b, llvm::Value *count, bool has_rows) const override {
     llvm::Value *thread = thread_number(b);
-    llvm::Value *first = header_word(b, first_unit_word, b.getInt64Ty());
+    llvm::Type *type = count->getType();
+    llvm::Value *first = header_word(b, first_unit_word, type);
     if (!has_rows)
-      return {b.CreateAdd(first, widened(b, thread)), count, nullptr, true};
+      return {b.CreateAdd(first, b.CreateZExt(thread, type)), count, nullptr, true};
     llvm::Value *spread = header_word(b, spread_word, b.getInt32Ty());
     llvm::Value *number = b.CreateLShr(thread, spread);
     llvm::Value *has_unit = b.CreateICmpEQ(b.CreateShl(number, spread), thread);
-    return {b.CreateAdd(first, widened(b, number)), b.CreateSelect(has_unit, count, b.getInt64(0)), nullptr, true};
+    return {b.CreateAdd(first, b.CreateZExt(number, type)), b.CreateSelect(has_unit, count, llvm::ConstantInt::get(type, 0)), nullptr, true};
   }
 
   llvm::Value *thread_index(Builder &b, int axis) const override {
     constexpr std::array registers{Intrinsic::nvvm_read_ptx_sreg_tid_x, Intrinsic::nvvm_read_ptx_sreg_tid_y,
                                    Intrinsic::nvvm_read_ptx_sreg_tid_z};
-    return special_register(b, registers[axis]);
+    return b.CreateIntrinsic(registers[axis], {});
   }
 
   llvm::Value *shared_memory(llvm::Module &module, std::int64_t bytes) const override {
@@ -129,7 +127,7 @@ public:
 
 class CudaHooks final : public TargetHooks {
 public:
-  explicit CudaHooks(const GpuProgram &program) : program_(program) {}
+  CudaHooks(const GpuProgram &program, Indices indices) : program_(program), narrow_(indices == Indices::narrow ? &program.narrow : nullptr) {}
 
   llvm::Function *declare_task(llvm::Module &module, const std::string &name) const override {
     if (wants_line_info() && !lines_)
@@ -192,13 +190,16 @@ public:
   }
 
   Share share(Builder &b, llvm::Value *count, bool ordered) const override {
-    llvm::Value *blocks = special_register(b, Intrinsic::nvvm_read_ptx_sreg_nctaid_x);
-    llvm::Value *threads = b.CreateMul(blocks, special_register(b, Intrinsic::nvvm_read_ptx_sreg_ntid_x));
+    llvm::Type *type = count->getType();
+    llvm::Value *one = llvm::ConstantInt::get(type, 1);
+    llvm::Value *blocks = special_register(b, Intrinsic::nvvm_read_ptx_sreg_nctaid_x, type);
+    llvm::Value *threads = b.CreateMul(blocks, special_register(b, Intrinsic::nvvm_read_ptx_sreg_ntid_x, type));
+    llvm::Value *thread = b.CreateZExt(thread_number(b), type);
     if (!ordered)
-      return {widened(b, thread_number(b)), count, threads};
-    llvm::Value *each = b.CreateUDiv(b.CreateAdd(count, b.CreateSub(threads, b.getInt64(1))), threads);
-    llvm::Value *first = b.CreateMul(widened(b, thread_number(b)), each);
-    return {first, b.CreateBinaryIntrinsic(Intrinsic::smin, b.CreateAdd(first, each), count), b.getInt64(1)};
+      return {thread, count, threads};
+    llvm::Value *each = b.CreateUDiv(b.CreateAdd(count, b.CreateSub(threads, one)), threads);
+    llvm::Value *first = b.CreateMul(thread, each);
+    return {first, b.CreateBinaryIntrinsic(Intrinsic::smin, b.CreateAdd(first, each), count), one};
   }
 
   int group_size() const override { return warp_size; }
@@ -206,7 +207,7 @@ public:
     return b.CreateAnd(b.CreateIntrinsic(Intrinsic::nvvm_read_ptx_sreg_tid_x, {}), warp_size - 1);
   }
   llvm::Value *group_number(Builder &b) const override {
-    return widened(b, b.CreateUDiv(thread_number(b), b.getInt32(warp_size)));
+    return b.CreateUDiv(thread_number(b), b.getInt32(warp_size));
   }
 
   llvm::Value *exchange(Builder &b, llvm::Value *value, int distance) const override {
@@ -216,6 +217,11 @@ public:
   const BlockHooks *blocks() const override { return &blocks_; }
 
   const LaunchValues *launch_values() const override { return &program_.values; }
+
+  const NarrowValues *narrow_values() const override { return narrow_; }
+
+  /// Without the passes that sink machine code, what an empty block hands on would be copied ahead of the branch to it.
+  void keep_apart(Builder &b) const override { b.CreateIntrinsic(Intrinsic::sideeffect, {}); }
 
   void locate(Builder &b, const Location &where) const override {
     if (lines_)
@@ -231,9 +237,13 @@ public:
 
   bool allows_packed_data() const override { return false; }
   bool atomic_add_flushes_subnormals() const override { return true; }
+  bool merges_accesses() const override { return true; }
+  bool unrolls_loops() const override { return true; }
+  bool may_run_alone() const override { return false; }
 
 private:
   const GpuProgram &program_;
+  const NarrowValues *narrow_;
   CudaBlocks blocks_;
   mutable std::optional<LineInfo> lines_;
 };
@@ -245,15 +255,17 @@ Machine machine_for(Target target) {
 
 } // namespace
 
-Compilation ptx_for(const GpuProgram &program) {
-  const auto generate = [&] { return generate_for_cuda(program, Output::assembly); };
-  // The cache's key leaves places in the source out.
-  return wants_line_info() ? Compilation{generate()} : find_or_generate(program, machine_for(program.target), generate);
+Compilation ptx_for(const GpuProgram &program, Indices indices) {
+  const auto generate = [&] { return generate_for_cuda(program, indices, Output::assembly); };
+  if (wants_line_info()) // the cache's key leaves places in the source out
+    return {generate()};
+  const std::string_view form = indices == Indices::wide ? "wide" : program.narrow.assumes_offsets() ? "narrow offsets" : "narrow";
+  return find_or_generate(program, machine_for(program.target), generate, form);
 }
 
-std::string generate_for_cuda(const GpuProgram &program, Output output) {
+std::string generate_for_cuda(const GpuProgram &program, Indices indices, Output output) {
   const Machine machine = machine_for(program.target);
-  const CudaHooks hooks(program);
+  const CudaHooks hooks(program, indices);
   std::string code = generate(program, hooks, machine, output, [&](llvm::Module &module) { hooks.complete(module); });
   // NVPTX takes the architecture from the command line alone, and ignores that of a function.
   return output == Output::llvm_ir ? fmt::format("; llc -mcpu={} -mattr={}\n{}", machine.cpu, machine.features, code)

@@ -102,6 +102,8 @@ Signature::Signature(Function tidied, std::span<const Argument> arguments, Targe
           strides_.push_back({{i, &node}, axis});
     });
   }
+  if (target.is_gpu())
+    item_counts_ = ItemCounts(analysis_.usage, arguments, staging_);
   if (previous)
     causes_ = differences_from(*previous);
 }
@@ -153,7 +155,7 @@ Result Signature::execute(const Variant &variant, const Device &device, std::spa
   buffer_uses_.mark_writes(arguments);
   llvm::SmallVector<ByteAccess, 32> device_buffers;
   buffer_uses_.for_each_on_device(arguments, [&](const ByteAccess &access) { device_buffers.push_back(access); });
-  const Launch launch{device, words, waits_, device_buffers};
+  const Launch launch{device, words, waits_, device_buffers, item_counts_.most(placed)};
   std::vector<std::int64_t> result = program.function.printed.empty()
                                          ? variant.executable->run(launch)
                                          : run_and_print(program, *variant.executable, launch);
@@ -311,7 +313,7 @@ std::shared_ptr<const Variant> Signature::compile(const Call &call) const {
   const auto program = std::make_shared<const Program>(
       ir::specialize(analysis_.function, analysis_.assumptions(call.answers), placement, target_, owner_.options),
       types_, target_, owner_.options);
-  const auto [executable, is_from_disk] = target_.is_gpu() ? compile_for_cuda(*program) : compile_for_cpu(program);
+  const auto [executable, is_from_disk] = target_.is_gpu() ? compile_for_cuda(*program, item_counts_.bound_offsets()) : compile_for_cpu(program);
   return std::make_shared<Variant>(Variant{traced_, program, executable,
                                            variants_.size() == 0 ? causes_ : differences_from(variants_.newest(), call),
                                            is_from_disk});

@@ -2,6 +2,7 @@
 
 #include "jit/launch/buffer_uses.h"
 #include "jit/launch/growing_list.h"
+#include "jit/launch/item_counts.h"
 #include "jit/launch/last_launch.h"
 #include "jit/launch/variant.h"
 #include "lib/overlap.h"
@@ -76,6 +77,7 @@ private:
   bool stages_any_;
   bool waits_;
   std::vector<LeafUse> borrowed_leaves_;
+  ItemCounts item_counts_;
   OverlapCheck overlaps_;
   BufferUses buffer_uses_;
   std::vector<Path> in_arrays_;    ///< the nodes of Array arguments that generated code reads or writes

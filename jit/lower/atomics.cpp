@@ -26,10 +26,9 @@ std::optional<llvm::AtomicRMWInst::BinOp> native_atomic(Code code, Scalar type) 
 } // namespace
 
 void Lowering::emit_atomic(Id id, const Op &op) {
-  const bool is_cpu = !hooks_.blocks();
-  // One thread of a CPU runs a whole block.
-  if (!is_cpu || f_.is_shared(op.path) || op.fetches) {
-    values_[id] = update_each_lane(op, is_cpu && f_.is_shared(op.path));
+  if (!hooks_.may_run_alone() || f_.is_shared(op.path) || op.fetches) {
+    const bool runs_whole_block = !hooks_.blocks();
+    values_[id] = update_each_lane(op, runs_whole_block && f_.is_shared(op.path));
     return;
   }
   llvm::Value *is_alone = word(alone_word, Scalar::boolean);

@@ -59,7 +59,9 @@ void Lowering::emit_check(Id id, const Op &op) {
     b_.SetInsertPoint(in_doubt);
   }
   const bool per_lane = !std::ranges::all_of(op.operands, [&](Id operand) { return is_uniform(operand); });
-  const auto operand = [&](std::size_t i) { return value(op.operands[i], per_lane); };
+  const auto operand = [&](std::size_t i) {
+    return works_on_halves(id) ? low_half(op.operands[i]) : value(op.operands[i], per_lane);
+  };
   llvm::Value *fails = nullptr;
   if (step == 1) {
     fails = lanes_out_of_range(scalar(op.operands[0]), scalar(op.operands[1]));
@@ -74,6 +76,7 @@ void Lowering::emit_check(Id id, const Op &op) {
   b_.CreateCondBr(any(fails), failed, passed, weights.createUnlikelyBranchWeights());
 
   b_.SetInsertPoint(failed);
+  hooks_.keep_apart(b_);
   const auto detail = [&](std::size_t i) -> llvm::Value * {
     if (i >= op.operands.size() || op.code == Code::assertion || op.code == Code::check_divisor)
       return b_.getInt64(0);
@@ -86,7 +89,7 @@ void Lowering::emit_check(Id id, const Op &op) {
   leave_with_failure({b_.getInt64(id + std::uint64_t{1}), detail(0), detail(1)});
 
   b_.SetInsertPoint(passed);
-  values_[id] = value(op.operands[0], is_varying(op.operands[0]));
+  values_[id] = is_varying(op.operands[0]) ? vector(op.operands[0]) : fits(id) ? low_half(op.operands[0]) : held(op.operands[0]);
 }
 
 /// It compares numbers of lanes, since the indices themselves would fill up to eight registers.

@@ -1,6 +1,7 @@
 // Branches, loops and masks.
 
 #include "jit/lower/lowering.h"
+#include "kernels-ir/analysis/cost.h"
 #include "kernels-ir/passes/for_gpu.h"
 
 #include <llvm/Support/SaveAndRestore.h>
@@ -12,12 +13,6 @@ namespace {
 
 constexpr std::size_t most_harmless_operations = 32;
 constexpr std::size_t most_repeated_operations = 16;
-
-bool calls_library(const Function &f, const Op &loop) {
-  bool found = false;
-  f.walk(loop.blocks[0], [&](Id, const Op &op) { found |= op.calls_library(); });
-  return found;
-}
 
 } // namespace
 
@@ -106,22 +101,24 @@ void Lowering::emit_loop(const Op &op) {
   }
   const Id index = op.code == Code::for_ ? op.blocks[0].front() : no_op;
   llvm::AllocaInst *counter = nullptr;
+  const bool is_narrow = index != no_op && fits(op.operands[0]) && fits(op.operands[1]);
+  const auto bound = [&](Id id, bool per_lane) { return is_narrow ? low_half(id) : value(id, per_lane); };
   if (index != no_op) {
-    counter = local(type_of(Scalar::i64, is_varying(index) ? width() : 1));
-    b_.CreateStore(value(op.operands[0], is_varying(index)), counter);
+    llvm::Value *begin = bound(op.operands[0], is_varying(index));
+    b_.CreateStore(begin, counter = local(begin->getType()));
   }
 
   llvm::BasicBlock *head = new_block();
   continue_at(head);
   // A core takes fewer branches in a cycle than it passes.
   const bool is_tiny =
-      !hooks_.blocks() && !lanes_ && counter && op.blocks[0].size() <= most_repeated_operations && !holds_loop(f_, op);
+      !hooks_.unrolls_loops() && !lanes_ && counter && op.blocks[0].size() <= most_repeated_operations && !holds_loop(f_, op);
   for (int copy = 0, copies = is_tiny ? 4 : 1; copy < copies; ++copy) {
     llvm::Value *goes_on = nullptr;
     if (counter) {
       values_[index] = load(counter);
       const bool per_lane = is_varying(index) || !is_uniform(op.operands[1]);
-      goes_on = b_.CreateICmpSLT(value(index, per_lane), value(op.operands[1], per_lane));
+      goes_on = b_.CreateICmpSLT(bound(index, per_lane), bound(op.operands[1], per_lane));
     }
     if (loop.alive) {
       const bool is_scalar = goes_on && !goes_on->getType()->isVectorTy();
@@ -199,7 +196,7 @@ void Lowering::emit_lane_loop(const Op &loop, llvm::Value *begin, llvm::Value *e
     emit_iteration(loop);
     prefetch_for(loop);
     after_each();
-    return b_.CreateAdd(first, b_.getInt64(width()));
+    return b_.CreateAdd(first, like(first, width()));
   };
   // A body with loops of its own hardly notices a mask, and one copy of it compiles twice as fast.
   // So does a row's with calls of the math library.
@@ -255,12 +252,12 @@ llvm::Value *Lowering::count(llvm::Value *begin, llvm::Value *end,
   llvm::BasicBlock *after = new_block();
   b_.CreateCondBr(b_.CreateICmpSLT(begin, end), inside, after);
   b_.SetInsertPoint(inside);
-  llvm::PHINode *counter = b_.CreatePHI(b_.getInt64Ty(), 2);
+  llvm::PHINode *counter = b_.CreatePHI(begin->getType(), 2);
   llvm::Value *next = body(counter);
   llvm::BasicBlock *latch = b_.GetInsertBlock();
   b_.CreateCondBr(b_.CreateICmpSLT(next, end), inside, after);
   b_.SetInsertPoint(after);
-  llvm::PHINode *last = b_.CreatePHI(b_.getInt64Ty(), 2);
+  llvm::PHINode *last = b_.CreatePHI(begin->getType(), 2);
   for (llvm::PHINode *phi : {counter, last}) {
     phi->addIncoming(begin, before);
     phi->addIncoming(next, latch);

@@ -4,6 +4,7 @@
 
 #include "jit/program.h"
 #include "kernels-ir/analysis/launch_values.h"
+#include "kernels-ir/analysis/narrow_values.h"
 
 #include <llvm/IR/IRBuilder.h>
 
@@ -12,6 +13,7 @@ namespace ravel::jit {
 using Builder = llvm::IRBuilder<>;
 
 /// The units [first, last) that this thread runs, in steps of `step`, or one after another if that is null.
+/// They have the type of the count that was shared out.
 struct Share {
   llvm::Value *first;
   llvm::Value *last;
@@ -76,12 +78,22 @@ public:
 
   /// Null where tasks compute those for themselves. Their words follow the program's.
   virtual const LaunchValues *launch_values() const { return nullptr; }
+  /// Null where 64-bit arithmetic costs no more than 32-bit, or the launch is too large for that.
+  virtual const NarrowValues *narrow_values() const { return nullptr; }
+  /// Keeps the current block, which seldom runs, from being merged into the one before.
+  virtual void keep_apart(Builder & /*b*/) const {}
   /// Says where in the source the next instructions come from.
   virtual void locate(Builder & /*b*/, const Location & /*where*/) const {}
 
   /// Whether an access must not claim more alignment than packed structs have.
   virtual bool allows_packed_data() const = 0;
   virtual bool atomic_add_flushes_subnormals() const = 0;
+  /// Whether scalar accesses to neighbouring places are worth merging into one.
+  virtual bool merges_accesses() const { return false; }
+  /// Whether a later compiler unrolls loops, unless it is told not to.
+  virtual bool unrolls_loops() const { return false; }
+  /// Whether tasks get an `alone_word`.
+  virtual bool may_run_alone() const { return true; }
   /// Whether there are instructions that convert between f16 and f32.
   virtual bool converts_f16() const { return true; }
   /// Whether loops watch the flag that `interrupt_word` points to.

@@ -32,7 +32,7 @@ void Lowering::emit(Id id, const Op &op) {
     return emit_check(id, op);
   if (const LaunchValues *given = hooks_.launch_values(); given && given->is_computed(id)) {
     if (given->position(id) && holds_words(program_, given))
-      values_[id] = scalar(id);
+      values_[id] = held(id);
     return;
   }
   switch (op.code) {
@@ -43,7 +43,7 @@ void Lowering::emit(Id id, const Op &op) {
   case Code::yield: return;
   case Code::input:
     if (holds_words(program_, hooks_.launch_values()))
-      values_[id] = scalar(id);
+      values_[id] = held(id);
     return;
   case Code::variable: {
     llvm::AllocaInst *variable = local(type_of(op.type, is_varying(id) ? width() : 1));
@@ -68,12 +68,12 @@ void Lowering::emit(Id id, const Op &op) {
   case Code::scope: return emit_iteration(op);
   case Code::parallel:
     return op.role == Role::threads ? emit_thread(op)
-           : hooks_.blocks()        ? emit_row(id, op)
+           : hooks_.group_size() > 1 ? emit_row(id, op)
                                     : emit_inner_parallel(id, op);
   case Code::barrier: return emit_barrier();
   case Code::shuffle:
   case Code::ballot: values_[id] = warp_operation(op); return;
-  case Code::guarded: values_[id] = value(op.operands[0], is_varying(id)); return;
+  case Code::guarded: values_[id] = is_varying(id) ? vector(op.operands[0]) : narrowest(op.operands[0]); return;
   case Code::break_:
   case Code::continue_: return emit_exit(op);
   case Code::contribute: {
@@ -86,8 +86,14 @@ void Lowering::emit(Id id, const Op &op) {
   }
 
   llvm::SmallVector<llvm::Value *, 3> operands;
+  const bool is_narrow = works_on_halves(id);
   for (const Id operand : op.operands)
-    operands.push_back(value(operand, is_varying(id)));
+    operands.push_back(is_narrow ? narrowest(operand) : value(operand, is_varying(id)));
+  if (is_narrow || (op.code == Code::cast && fits(id))) {
+    values_[id] = arithmetic(b_, hooks_, op.code, fits(id) ? Scalar::i32 : op.type,
+                             is_narrow ? Scalar::i32 : f_[op.operands[0]].type, operands);
+    return;
+  }
   if (op.code != Code::elementary) {
     values_[id] = arithmetic(b_, hooks_, op.code, op.type, f_[op.operands.back()].type, operands);
     return;
@@ -104,14 +110,28 @@ void Lowering::emit(Id id, const Op &op) {
 }
 
 llvm::Value *Lowering::scalar(Id id) {
+  llvm::Value *value = held(id);
+  return f_[id].type == Scalar::i64 && value->getType()->isIntegerTy(32) ? b_.CreateSExt(value, b_.getInt64Ty()) : value;
+}
+
+llvm::Value *Lowering::held(Id id) {
   const Op &op = f_[id];
+  const Scalar type = fits(id) ? Scalar::i32 : op.type;
   if (op.code == Code::constant)
     return constant_of(b_.getContext(), op.type, op.value);
   if (op.code == Code::input && !values_[id])
-    return word(program_.first_input() + static_cast<int>(op.value), op.type);
+    return word(program_.first_input() + static_cast<int>(op.value), type);
   if (const LaunchValues *given = hooks_.launch_values(); given && given->is_computed(id) && !values_[id])
-    return word(program_.word_count() + *given->position(id), op.type);
+    return word(program_.word_count() + *given->position(id), type);
   return values_[id];
+}
+
+Scalar Lowering::counter_type(const Op &loop) const {
+  return hooks_.narrow_values() && hooks_.narrow_values()->counts_in_halves(loop) ? Scalar::i32 : Scalar::i64;
+}
+
+llvm::Value *Lowering::extent_of(const Op &loop, std::int64_t axis) {
+  return counter_type(loop) == Scalar::i32 ? low_half(loop.operands[axis]) : scalar(loop.operands[axis]);
 }
 
 llvm::Value *Lowering::vector(Id id) {

@@ -64,7 +64,9 @@ private:
   void emit_share(const Op &loop, Id id);
   /// The quotient and remainder of a number that is not negative, by the units along that extent.
   std::pair<llvm::Value *, llvm::Value *> divide(llvm::Value *number, Id extent, llvm::Value *divisor);
-  void store_partial(const Op &loop, const Accumulators &totals, llvm::Value *number);
+  llvm::Value *partial_at(const Op &loop, llvm::Value *number);
+  void store_partial(const Accumulators &totals, llvm::Value *partial);
+  void add_partial(const Accumulators &totals, llvm::Value *partial);
   void emit_combination(const Task &task);
   llvm::Value *from_frame(Id id);
   void emit_exports(const Task &task);
@@ -81,6 +83,21 @@ private:
 
   llvm::Value *scalar(Id id);
   llvm::Value *vector(Id id);
+  bool fits(Id id) const { return hooks_.narrow_values() && hooks_.narrow_values()->fits(id); }
+  bool works_on_halves(Id id) const { return hooks_.narrow_values() && hooks_.narrow_values()->works_on_halves(id); }
+  /// Of an i64 that `fits`.
+  llvm::Value *low_half(Id id) { return b_.CreateTrunc(held(id), b_.getInt32Ty()); }
+  /// A scalar in as few bits as it needs.
+  llvm::Value *narrowest(Id id) { return fits(id) ? low_half(id) : scalar(id); }
+  /// A scalar as it was computed or loaded, which for an i64 may be only its low half.
+  llvm::Value *held(Id id);
+  /// The type of a parallel loop's counters.
+  Scalar counter_type(const Op &loop) const;
+  /// Its extent along an axis, in that type.
+  llvm::Value *extent_of(const Op &loop, std::int64_t axis);
+  static llvm::Value *like(llvm::Value *other, std::int64_t number) {
+    return llvm::ConstantInt::getSigned(other->getType(), number);
+  }
   llvm::Value *value(Id id, bool as_vector) { return as_vector ? vector(id) : scalar(id); }
   bool is_uniform(Id id) const { return !lanes_ || lanes_->is_uniform(id); }
   bool is_varying(Id id) const { return lanes_ && lanes_->spread(id) == Spread::varying; }
@@ -211,7 +228,7 @@ private:
   const TargetHooks &hooks_;
   llvm::Function &function_;
   Builder b_;
-  /// By operation: a scalar unless the value is varying, and a variable's local.
+  /// By operation: what `held` gives unless the value is varying, and a variable's local.
   std::vector<llvm::Value *> values_;
   std::unordered_map<Id, llvm::Value *> declared_under_; ///< the mask where each variable was declared
   const Lanes *lanes_ = nullptr;                         ///< null in scalar code

@@ -22,7 +22,7 @@ void Lowering::emit_access(Id id, const Op &op, const AccessGroups &groups) {
 void Lowering::emit_read(Id id, const Op &op) {
   const AccessForm form = form_of(op, lanes_);
   const bool is_scalar = form == AccessForm::uniform;
-  llvm::Type *type = memory_type(op.type, is_scalar ? 1 : width());
+  llvm::Type *type = memory_type(fits(id) ? Scalar::i32 : op.type, is_scalar ? 1 : width());
   llvm::Value *idle = llvm::Constant::getNullValue(type);
   llvm::Instruction *loaded = nullptr;
 

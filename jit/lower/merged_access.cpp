@@ -20,7 +20,7 @@ std::int64_t alignment_of(const Function &f, const Op &access) {
 } // namespace
 
 AccessGroups Lowering::group_accesses(const Block &block) const {
-  if (!hooks_.blocks())
+  if (!hooks_.merges_accesses())
     return {f_, block, lanes_};
   return {f_, block, [&](const Op &op) { return op.code != Code::atomic && alignment_of(f_, op) > size_of(op.type); }};
 }

@@ -147,8 +147,9 @@ void Lowering::across_lanes(const Op &loop, int lanes, const Accumulators &total
 
 void Lowering::emit_inner_parallel(Id id, const Op &loop) {
   const llvm::SaveAndRestore row(is_in_row_, true);
+  llvm::Value *length = extent_of(loop, 0);
   across_lanes(loop, program_.loops.at(id).width, variables_of(loop),
-               [&](Emit after_each) { emit_lane_loop(loop, b_.getInt64(0), scalar(loop.operands[0]), after_each); });
+               [&](Emit after_each) { emit_lane_loop(loop, like(length, 0), length, after_each); });
 }
 
 } // namespace ravel::jit

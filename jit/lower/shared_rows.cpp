@@ -55,7 +55,8 @@ void Lowering::emit_row(Id id, const Op &loop) {
   llvm::BasicBlock *alone = new_block();
   llvm::BasicBlock *after = new_block();
   meeting_.rows.emplace_back(id, after);
-  b_.CreateCondBr(b_.CreateICmpSGT(scalar(loop.operands[0]), b_.getInt64(longest_row_of_thread)), asks, alone);
+  llvm::Value *length = extent_of(loop, 0);
+  b_.CreateCondBr(b_.CreateICmpSGT(length, like(length, longest_row_of_thread)), asks, alone);
   b_.SetInsertPoint(asks);
   b_.CreateStore(b_.getInt32(meeting_.rows.size()), meeting_.request);
   b_.CreateBr(meeting_.place);
@@ -112,8 +113,8 @@ void Lowering::serve_rows(const Op &outer, Id id, llvm::Value *asks) {
   const auto number = [&](std::uint32_t value) { return b_.getInt32(value); };
   llvm::Value *lane = hooks_.position_in_group(b_);
   // The length is undefined in the other lanes.
-  llvm::Value *is_long = b_.CreateICmpSGT(b_.CreateSelect(asks, scalar(row.operands[0]), b_.getInt64(0)),
-                                          b_.getInt64(longest_row_of_group));
+  llvm::Value *length = extent_of(row, 0);
+  llvm::Value *is_long = b_.CreateICmpSGT(b_.CreateSelect(asks, length, like(length, 0)), like(length, longest_row_of_group));
   llvm::Value *long_rows = lanes_where(is_long);
   llvm::Value *own_group =
       b_.CreateShl(number((1U << lanes_in_group) - 1), b_.CreateAnd(lane, number(warp_size - lanes_in_group)));
@@ -139,7 +140,7 @@ void Lowering::serve_rows(const Op &outer, Id id, llvm::Value *asks) {
   const llvm::SaveAndRestore own_values(values_);
   for (const Id value : values_from_thread(f_, outer, row)) {
     const bool is_variable = f_[value].code == Code::variable;
-    llvm::Value *given = from_lane(is_variable ? load(llvm::cast<llvm::AllocaInst>(values_[value])) : scalar(value),
+    llvm::Value *given = from_lane(is_variable ? load(llvm::cast<llvm::AllocaInst>(values_[value])) : narrowest(value),
                                    b_.CreateAnd(owner, warp_size - 1));
     values_[value] = is_variable ? local(given->getType()) : given;
     if (is_variable)
@@ -168,14 +169,14 @@ void Lowering::serve_rows(const Op &outer, Id id, llvm::Value *asks) {
 /// Lanes take turns at the items, unless a reduction needs them in order.
 void Lowering::emit_part_of_row(Id id, const Accumulators &parts, llvm::Value *position, llvm::Value *size) {
   const Op &row = f_[id];
-  llvm::Value *first = b_.CreateZExt(position, b_.getInt64Ty());
-  llvm::Value *last = scalar(row.operands[0]);
-  llvm::Value *step = b_.CreateZExt(size, b_.getInt64Ty());
+  llvm::Value *last = extent_of(row, 0);
+  llvm::Value *first = b_.CreateZExt(position, last->getType());
+  llvm::Value *step = b_.CreateZExt(size, last->getType());
   if (program_.loops.at(id).ordered) {
-    llvm::Value *each = b_.CreateAdd(b_.CreateUDiv(b_.CreateSub(last, b_.getInt64(1)), step), b_.getInt64(1));
+    llvm::Value *each = b_.CreateAdd(b_.CreateUDiv(b_.CreateSub(last, like(last, 1)), step), like(last, 1));
     first = b_.CreateMul(first, each);
     last = b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, b_.CreateAdd(first, each), last);
-    step = b_.getInt64(1);
+    step = like(last, 1);
   }
   across_lanes(row, 1, parts, [&](Emit) {
     count(first, last, [&](llvm::Value *index) {

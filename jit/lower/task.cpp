@@ -59,26 +59,27 @@ void Lowering::emit_share(const Op &loop, Id id) {
   const LoopShape &shape = program_.loops.at(id);
   const Block &body = loop.blocks[0];
   const Accumulators totals = new_accumulators(loop);
-  const BlockHooks *gpu = hooks_.blocks();
-  const Share share = loop.role == Role::blocks ? gpu->share_of_block(b_, word(count_word))
-                      : gpu && totals.empty()
-                          ? gpu->share_of_thread(b_, word(count_word), f_.contains(loop, Code::parallel))
-                          : hooks_.share(b_, word(count_word), shape.ordered);
-  llvm::Value *length = scalar(loop.extents().back());
+  const BlockHooks *blocks = hooks_.blocks();
+  llvm::Value *units = word(count_word, counter_type(loop));
+  const Share share = loop.role == Role::blocks ? blocks->share_of_block(b_, units)
+                      : blocks && totals.empty()
+                          ? blocks->share_of_thread(b_, units, f_.contains(loop, Code::parallel))
+                          : hooks_.share(b_, units, shape.ordered);
+  llvm::Value *length = extent_of(loop, loop.value - 1);
   const auto smaller = [&](llvm::Value *a, llvm::Value *b) {
     return b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, a, b);
   };
-  const auto items = [&](llvm::Value *units) { return b_.CreateMul(units, b_.getInt64(shape.width)); };
+  const auto items = [&](llvm::Value *some) { return b_.CreateMul(some, like(some, shape.width)); };
   llvm::Value *units_per_row =
-      b_.CreateUDiv(b_.CreateAdd(length, b_.getInt64(shape.width - 1)), b_.getInt64(shape.width));
+      b_.CreateUDiv(b_.CreateAdd(length, like(length, shape.width - 1)), like(length, shape.width));
 
   // Sets the indices of the outer axes, and gives the unit's position along the last.
   const auto enter_row = [&](llvm::Value *unit) {
     if (loop.value == 1)
       return unit;
-    auto [row, position] = divide(unit, loop.extents().back(), gpu ? length : units_per_row);
+    auto [row, position] = divide(unit, loop.extents().back(), units_per_row);
     for (std::int64_t axis = loop.value - 2; axis > 0; --axis)
-      std::tie(row, values_[body[axis]]) = divide(row, loop.operands[axis], scalar(loop.operands[axis]));
+      std::tie(row, values_[body[axis]]) = divide(row, loop.operands[axis], extent_of(loop, axis));
     values_[body[0]] = row;
     return position;
   };
@@ -111,7 +112,7 @@ void Lowering::emit_share(const Op &loop, Id id) {
   finish_streaming();
   emit_meeting(loop);
   if (!totals.empty())
-    fold_group(totals, [&] { store_partial(loop, totals, hooks_.group_number(b_)); });
+    fold_group(totals, [&] { store_partial(totals, partial_at(loop, hooks_.group_number(b_))); });
 }
 
 std::pair<llvm::Value *, llvm::Value *> Lowering::divide(llvm::Value *number, Id extent, llvm::Value *divisor) {
@@ -121,15 +122,23 @@ std::pair<llvm::Value *, llvm::Value *> Lowering::divide(llvm::Value *number, Id
     llvm::Value *quotient = b_.CreateUDiv(number, divisor);
     return {quotient, b_.CreateSub(number, b_.CreateMul(quotient, divisor))};
   }
-  const auto part = [&](int i) { return word(program_.word_count() + *position + i); };
-  const auto wide = [&](llvm::Value *value) { return b_.CreateZExt(value, b_.getInt128Ty()); };
-  llvm::Value *product = b_.CreateMul(wide(b_.CreateShl(number, 1)), wide(part(0)));
-  llvm::Value *quotient = b_.CreateLShr(b_.CreateTrunc(b_.CreateLShr(product, 64), b_.getInt64Ty()), part(1));
-  return {quotient, b_.CreateAdd(number, b_.CreateMul(quotient, part(2)))};
+  const unsigned bits = number->getType()->getIntegerBitWidth();
+  const auto part = [&](LaunchValues::DivisorWord which) {
+    return word(program_.word_count() + *position + which, bits == 32 ? Scalar::i32 : Scalar::i64);
+  };
+  const auto wide = [&](llvm::Value *value) { return b_.CreateZExt(value, b_.getIntNTy(2 * bits)); };
+  llvm::Value *product = b_.CreateMul(wide(b_.CreateShl(number, 1)),
+                                      wide(part(bits == 32 ? LaunchValues::inverse_32 : LaunchValues::inverse_64)));
+  llvm::Value *quotient =
+      b_.CreateLShr(b_.CreateTrunc(b_.CreateLShr(product, bits), number->getType()), part(LaunchValues::shift));
+  return {quotient, b_.CreateAdd(number, b_.CreateMul(quotient, part(LaunchValues::negative)))};
 }
 
-void Lowering::store_partial(const Op &loop, const Accumulators &totals, llvm::Value *number) {
-  llvm::Value *partial = word_at(partials_word, b_.CreateMul(number, b_.getInt64(partial_size(f_, loop))));
+llvm::Value *Lowering::partial_at(const Op &loop, llvm::Value *number) {
+  return word_at(partials_word, b_.CreateMul(number, like(number, partial_size(f_, loop))));
+}
+
+void Lowering::store_partial(const Accumulators &totals, llvm::Value *partial) {
   int next = 0;
   const auto put = [&](llvm::Value *value, Scalar type) {
     store_word(b_.CreateConstGEP1_64(b_.getInt64Ty(), partial, next++), value, type);
@@ -141,37 +150,42 @@ void Lowering::store_partial(const Op &loop, const Accumulators &totals, llvm::V
   }
 }
 
+void Lowering::add_partial(const Accumulators &totals, llvm::Value *partial) {
+  int next = 0;
+  const auto take = [&](Scalar type) {
+    return load_word(b_.CreateConstGEP1_64(b_.getInt64Ty(), partial, next++), type);
+  };
+  for (const Accumulator &total : totals) {
+    llvm::Value *present = take(Scalar::boolean);
+    std::vector<llvm::Value *> values;
+    for (const Id variable : f_[total.reduction].variables())
+      values.push_back(take(f_[variable].type));
+    accumulate(total, values, total.has_value ? present : nullptr);
+  }
+}
+
 /// One group runs this, or on a GPU several, if there are many partial results.
 void Lowering::emit_combination(const Task &task) {
   const Op &loop = f_[task.loop];
   const Accumulators totals = new_accumulators(loop);
-  const Share share = hooks_.share(b_, word(count_word), true);
+  const bool has_groups = hooks_.group_size() > 1; // and so never more than some thousand partial results
+  llvm::Value *partials = word(count_word, has_groups ? Scalar::i32 : Scalar::i64);
+  const Share share = hooks_.share(b_, partials, true);
   despite_failure([&] {
     skip_after_failure();
     llvm::Value *last = count(share.first, share.last, [&](llvm::Value *number) {
-      llvm::Value *partial = word_at(partials_word, b_.CreateMul(number, b_.getInt64(partial_size(f_, loop))));
-      int next = 0;
-      const auto take = [&](Scalar type) {
-        return load_word(b_.CreateConstGEP1_64(b_.getInt64Ty(), partial, next++), type);
-      };
-      for (const Accumulator &total : totals) {
-        llvm::Value *present = take(Scalar::boolean);
-        std::vector<llvm::Value *> values;
-        for (const Id variable : f_[total.reduction].variables())
-          values.push_back(take(f_[variable].type));
-        accumulate(total, values, total.has_value ? present : nullptr);
-      }
-      return b_.CreateAdd(number, b_.getInt64(1));
+      add_partial(totals, partial_at(loop, number));
+      return b_.CreateAdd(number, like(number, 1));
     });
-    if (hooks_.blocks())
+    if (hooks_.unrolls_loops())
       forbid_unrolling(*llvm::cast<llvm::PHINode>(last)->getIncomingBlock(1)->getTerminator());
   });
 
   fold_group(totals, [&] {
-    if (hooks_.blocks()) {
-      llvm::Value *are_many = b_.CreateICmpSGT(word(count_word), b_.getInt64(most_combined_at_once));
+    if (has_groups) {
+      llvm::Value *are_many = b_.CreateICmpSGT(partials, like(partials, most_combined_at_once));
       guarded(are_many, false,
-              [&] { store_partial(loop, totals, b_.CreateAdd(word(count_word), hooks_.group_number(b_))); });
+              [&] { store_partial(totals, partial_at(loop, b_.CreateAdd(partials, hooks_.group_number(b_)))); });
       go_on_if(b_.CreateNot(are_many));
       // Read again here, so that they hold no registers during the fold.
       for (const Id reduction : loop.reductions())
@@ -192,7 +206,7 @@ llvm::Value *Lowering::from_frame(Id id) {
 void Lowering::emit_exports(const Task &task) {
   for (const Id id : task.exports)
     store_word(word_at(frame_word, b_.getInt64(program_.schedule.frame_slots.at(id))),
-               f_[id].code == Code::variable ? load(llvm::cast<llvm::AllocaInst>(values_[id])) : values_[id],
+               f_[id].code == Code::variable ? load(llvm::cast<llvm::AllocaInst>(values_[id])) : scalar(id),
                f_[id].type);
 }
 

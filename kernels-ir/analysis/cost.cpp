@@ -42,7 +42,6 @@ public:
       vector += repeats * idling * vector_cost(id, op, block);
       atomics += op.code == Code::atomic && !op.fetches && !f_.is_shared(op.path) ? repeats * (atomic_cost - 2) : 0;
       has_inner_loop |= op.repeats();
-      calls_library |= op.calls_library();
       carried += op.code == Code::variable && !lanes_.is_uniform(id) ? 1 : 0;
       if (lanes_.spread(id) == Spread::varying || (op.is_access() && !lanes_.is_uniform(op.operands[1])))
         note_size(op);
@@ -62,7 +61,6 @@ public:
   int widest = 1;
   int carried = 0; ///< vectors that live from one step of a loop to the next
   bool has_inner_loop = false;
-  bool calls_library = false;
   bool goes_lane_by_lane = false;
   std::vector<Id> obstacles;
 
@@ -130,7 +128,7 @@ bool may_be_short(const Function &f, const Op &loop) {
 int vectors_in_flight(const Function &f, const Op &loop, const Estimate &cost, int register_bytes) {
   const bool reduces = !loop.reductions().empty() && !may_be_short(f, loop) &&
                        std::ranges::all_of(loop.reductions(), [&](Id each) { return f[each].commutative; });
-  if (cost.goes_lane_by_lane || cost.calls_library || (!cost.has_inner_loop && !reduces))
+  if (cost.goes_lane_by_lane || calls_library(f, loop) || (!cost.has_inner_loop && !reduces))
     return 1;
 
   const int spare_registers = register_bytes == 64 ? 16 : 8;
@@ -138,6 +136,12 @@ int vectors_in_flight(const Function &f, const Op &loop, const Estimate &cost, i
 }
 
 } // namespace
+
+bool calls_library(const Function &function, const Op &loop) {
+  bool found = false;
+  function.walk(loop.blocks[0], [&](Id, const Op &op) { found |= op.calls_library(); });
+  return found;
+}
 
 WidthChoice choose_width(const Function &function, const Op &loop, int register_bytes, Vectorize wish) {
   if (function.contains(loop, Code::shuffle) || function.contains(loop, Code::ballot))

@@ -17,6 +17,9 @@ struct WidthChoice {
 /// The number of lanes for a parallel loop that holds no other, given vector registers of that size.
 WidthChoice choose_width(const Function &function, const Op &loop, int register_bytes, Vectorize wish);
 
+/// Whether the loop's body uses the target's math library.
+bool calls_library(const Function &function, const Op &loop);
+
 /// Of one iteration in scalar code.
 struct IterationCost {
   double total;

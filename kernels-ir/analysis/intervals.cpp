@@ -20,8 +20,6 @@ std::vector<Id> operands_of(const Survey &survey, Id id) {
                                                                                        : std::vector<Id>();
 }
 
-Interval whole(Scalar type) { return {lowest(type), highest(type)}; }
-
 template <class Apply> Interval at_corners(const Interval &a, const Interval &b, const Apply &apply) {
   const auto [low, high] =
       std::minmax({apply(a.low, b.low), apply(a.low, b.high), apply(a.high, b.low), apply(a.high, b.high)});
@@ -56,6 +54,11 @@ std::optional<Interval> unwrapped(const Op &op, const Interval &a, const Interva
 Interval exactly(Scalar type, std::int64_t word) { return {widen(type, word), widen(type, word)}; }
 
 } // namespace
+
+Interval range_after(const Op &op, const Interval &a, const Interval &b, const Interval &c) {
+  const std::optional<Interval> result = unwrapped(op, a, b, c);
+  return result && result->low >= lowest(op.type) && result->high <= highest(op.type) ? *result : whole(op.type);
+}
 
 Intervals::Intervals(const Survey &survey, std::vector<Id> values)
     : slice_(survey.function, std::move(values), [&](Id id) { return operands_of(survey, id); }), survey_(&survey) {}
@@ -92,8 +95,7 @@ Intervals::Found Intervals::evaluate(std::span<const std::int64_t> inputs, std::
     if (all_exact) // floats too, as their words
       return exactly(op.type, fold(op.code, op.type, slice_.steps()[step.operands[count - 1]].op->type,
                                    std::span(words).first(count)));
-    const std::optional<Interval> result = unwrapped(op, operand(0), operand(count > 1 ? 1 : 0), operand(count - 1));
-    return result && result->low >= lowest(op.type) && result->high <= highest(op.type) ? *result : whole(op.type);
+    return range_after(op, operand(0), operand(count > 1 ? 1 : 0), operand(count - 1));
   };
   for (const Slice::Step &step : slice_.steps())
     all.push_back(interval_of(step));

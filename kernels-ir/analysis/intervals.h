@@ -16,6 +16,11 @@ struct Interval {
   bool is_exact() const { return low == high; }
 };
 
+inline Interval whole(Scalar type) { return {lowest(type), highest(type)}; }
+
+/// Of a pure operation on integers. Where it has fewer than three operands, the last is given again.
+Interval range_after(const Op &op, const Interval &a, const Interval &b, const Interval &c);
+
 /// One value for a loop's index, in place of its whole range.
 struct Pin {
   Id index;

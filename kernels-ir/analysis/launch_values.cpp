@@ -43,7 +43,7 @@ std::optional<int> LaunchValues::position_of_divisor(Id extent) const {
   const auto found = std::ranges::find(divisors_, extent);
   if (found == divisors_.end())
     return std::nullopt;
-  return static_cast<int>(std::ssize(values_) + 3 * (found - divisors_.begin()));
+  return static_cast<int>(std::ssize(values_) + divisor_words * (found - divisors_.begin()));
 }
 
 void LaunchValues::compute(std::span<const std::int64_t> inputs, std::span<std::int64_t> words) const {
@@ -54,12 +54,14 @@ void LaunchValues::compute(std::span<const std::int64_t> inputs, std::span<std::
   for (const int root : slice_.roots().first(values_.size()))
     *next++ = all[root];
   for (const int root : slice_.roots().last(divisors_.size())) {
-    // Rounding up errs by less than the divisor, which no dividend below 2^63 can magnify to a whole step.
+    // Rounding up errs by less than the divisor, which no dividend below 2^63, or 2^31, can magnify to a whole step.
     const auto divisor = static_cast<std::uint64_t>(std::max<std::int64_t>(all[root], 1));
-    const auto shift = static_cast<int>(std::bit_width(divisor - 1));
-    *next++ = static_cast<std::int64_t>(((Wide{1} << (63 + shift)) + divisor - 1) / divisor);
-    *next++ = shift;
-    *next++ = -static_cast<std::int64_t>(divisor);
+    next[shift] = static_cast<std::int64_t>(std::bit_width(divisor - 1));
+    const Wide inverse = ((Wide{1} << (63 + next[shift])) + divisor - 1) / divisor;
+    next[inverse_64] = static_cast<std::int64_t>(inverse);
+    next[inverse_32] = static_cast<std::int64_t>(((inverse - 1) >> 32) + 1);
+    next[negative] = -static_cast<std::int64_t>(divisor);
+    next += divisor_words;
   }
 }
 
