@@ -10,6 +10,10 @@
 namespace ravel::algorithms {
 namespace {
 
+Value digit_of(const Value &entry, const Value &shift, const Value &digits) {
+  return cast<std::int64_t>(entry >> (shift & 63)) & (digits - 1);
+}
+
 void put_next(const Value &to, const Place &next, const Value &entry) {
   const Value place = next;
   at(to, place) = entry;
@@ -107,7 +111,7 @@ void radix_sort(const Venue &venue, Array &entries, Array &spare, std::uint32_t 
   const std::int64_t size = entries.size();
   // The tables must stay small beside the pieces, and a GPU needs many pieces.
   const std::int64_t length =
-      device.is_gpu() ? radix_piece_of_warp : std::max<std::int64_t>(1 << 16, divide_up(size, 64));
+      device.is_gpu() ? radix_piece_on_gpu : std::max<std::int64_t>(1 << 16, divide_up(size, 64));
   const int widest_digit = device.is_gpu() ? widest_digit_of_warp : size >= length ? 11 : 8;
   const int lowest = std::countr_zero(varying);
   const auto bits = static_cast<int>(std::bit_width(varying)) - lowest;

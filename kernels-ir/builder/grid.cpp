@@ -68,12 +68,12 @@ std::vector<Id> blocks_over(Emitter &out, std::vector<Id> items, const std::vect
 /// Each thread clears every `threads`-th word.
 void clear_shared_memory(Trace &t, const Grid &grid) {
   Emitter &out = t.out;
-  const Id words = out.integer(grid.shared_bytes / 4);
+  const Id words = out.integer(grid.shared_bytes / 8);
   count_loop(t, out.integer(0), blocks_over(out, {words}, {grid.threads}).front(), [&](Id round) {
     const Id word = out.apply(Code::add, {out.apply(Code::mul, {round, grid.threads}), grid.thread_number});
     const auto clear = [&] {
-      const Id offset = out.apply(Code::mul, {word, out.integer(4)});
-      t.emit({Code::write, Scalar::u32, {out.integer(0), offset, out.constant(Scalar::u32, 0)}, 0, grid.any_shared});
+      const Id offset = out.apply(Code::mul, {word, out.integer(8)});
+      t.emit({Code::write, Scalar::u64, {out.integer(0), offset, out.constant(Scalar::u64, 0)}, 0, grid.any_shared});
     };
     branch(t, out.apply(Code::lt, {word, words}), clear, [] {});
   });
