@@ -10,12 +10,14 @@
 #include <fmt/ranges.h>
 
 #include <array>
+#include <cmath>
+#include <map>
+#include <ranges>
 
 namespace bench {
 namespace {
 
 constexpr std::array architectures{80, 90, 120};
-constexpr double most_excess = 1.1;
 
 struct Counts {
   double instructions = 0, sectors = 0, longest_thread = 0;
@@ -24,6 +26,7 @@ struct Counts {
 
 struct CompileTimes {
   double to_ptx, peer_to_ptx, to_cubin, peer_to_cubin;
+  double cold_to_ptx, peer_cold_to_ptx; ///< straight after the other side has run
 };
 
 struct Row {
@@ -86,11 +89,12 @@ CompileTimes time_compiling(const Nvrtc &nvrtc, const Workload &workload, double
                                           {[&] { nvrtc.to_ptx(source.c_str()); }},
                                           {[&] { nvrtc.assemble(ptx()); }},
                                           {[&] { nvrtc.to_cubin(source.c_str()); }}};
+  const std::vector<ravel::Timing> cold = ravel::time_in_turns({actions[0], actions[1]}, {.seconds = seconds / 4});
   // As in the other groups, no side is timed just after another has emptied the processor's caches.
   for (ravel::TimedAction &action : actions)
     action.prepare = action.run;
   const std::vector<ravel::Timing> times = ravel::time_in_turns(actions, {.seconds = seconds});
-  return {times[0].median, times[1].median, times[2].median, times[3].median};
+  return {times[0].median, times[1].median, times[2].median, times[3].median, cold[0].median, cold[1].median};
 }
 
 std::string resources_text(const Counts &counts) {
@@ -126,51 +130,80 @@ void print(const Row &row) {
   std::fflush(stdout);
 }
 
-/// Says which rows miss a target. `miss` gives the figure of one that does, and otherwise nothing.
-void judge(std::span<const Row> rows, const char *target, const std::function<std::string(const Row &)> &miss) {
-  std::vector<std::string> missed;
-  for (const Row &row : rows)
-    if (const std::string figure = row.peer ? miss(row) : ""; !figure.empty())
-      missed.push_back(fmt::format("{} ({})", row.entry->name, figure));
-  fmt::print("{}: {}{}\n", target, missed.empty() ? "met" : "MISSED by ", fmt::join(missed, ", "));
-}
+/// Prints whether each target is met.
+class Verdicts {
+public:
+  explicit Verdicts(std::span<const Row> rows) : rows_(rows) {}
+
+  /// `figure` gives nothing for a row that the target is not about. The worst is shown, or all that miss.
+  void at_most(const char *target, double limit, const std::function<std::optional<double>(const Row &)> &figure) {
+    std::multimap<double, std::string, std::greater<>> figures;
+    for (const Row &row : rows_)
+      if (const std::optional<double> found = row.peer ? figure(row) : std::nullopt)
+        figures.emplace(*found, fmt::format("{:.3g} on {}", *found, row.entry->name));
+    if (figures.empty())
+      return say(target, std::nullopt, "");
+    const bool is_met = figures.begin()->first <= limit;
+    const std::ranges::subrange shown(figures.begin(),
+                                      is_met ? std::next(figures.begin()) : figures.lower_bound(limit));
+    std::vector<std::string> texts;
+    for (const auto &[value, text] : shown)
+      texts.push_back(text);
+    say(target, is_met, fmt::format("{}", fmt::join(texts, ", ")));
+  }
+
+  /// In the geometric mean.
+  void faster(const char *target, double least, double CompileTimes::*ours, double CompileTimes::*peer) {
+    double logarithms = 0, timed = 0;
+    for (const Row &row : rows_)
+      if (row.compiling) {
+        logarithms += std::log((*row.compiling).*peer / (*row.compiling).*ours);
+        ++timed;
+      }
+    const double ratio = std::exp(logarithms / std::max(timed, 1.0));
+    timed > 0 ? say(target, ratio >= least, fmt::format("{:.2f}", ratio)) : say(target, std::nullopt, "");
+  }
+
+private:
+  static void say(const char *target, std::optional<bool> is_met, const std::string &figures) {
+    fmt::print("{:<9}{:<72}{}\n", !is_met ? "not run" : *is_met ? "met" : "MISSED", target, figures);
+  }
+
+  std::span<const Row> rows_;
+};
 
 void summarize(std::span<const Row> rows) {
-  judge(rows, "No spill or local memory", [](const Row &row) {
-    const int bytes = std::ranges::max(row.ours.resources, {}, &Resources::local_bytes).local_bytes;
-    return bytes > 0 ? fmt::format("{} bytes", bytes) : "";
+  fmt::print("\n");
+  Verdicts verdicts(rows);
+  verdicts.at_most("No bytes of spills or local memory", 0, [](const Row &row) {
+    int bytes = 0;
+    for (const Resources &each : row.ours.resources)
+      bytes = std::max({bytes, each.spilled_bytes, each.local_bytes});
+    return bytes;
   });
-  judge(rows, "Occupancy no lower than nvcc's", [](const Row &row) {
-    std::vector<int> lower;
+  verdicts.at_most("Occupancy: nvcc's at most 1x Ravel's, on each architecture", 1, [](const Row &row) {
+    double worst = 0;
     for (std::size_t i = 0; i < architectures.size(); ++i)
-      if (row.ours.resources[i].occupancy < row.peer->resources[i].occupancy)
-        lower.push_back(architectures[i]);
-    return lower.empty() ? "" : fmt::format("sm_{}", fmt::join(lower, ", sm_"));
+      worst = std::max(worst, 1.0 * row.peer->resources.at(i).occupancy / row.ours.resources.at(i).occupancy);
+    return worst;
   });
-  for (const auto &[target, count] : {std::pair("Instructions within 1.1x on regular data", &Counts::instructions),
-                                      std::pair("Sectors within 1.1x on regular data", &Counts::sectors)})
-    judge(rows, target, [count = count](const Row &row) {
-      const double ratio = row.ours.*count / (*row.peer).*count;
-      return row.entry->data == GpuCase::Data::regular && ratio > most_excess ? fmt::format("{:.2f}x", ratio) : "";
-    });
-
-  double log_ptx = 0, log_cubin = 0, timed = 0;
-  for (const Row &row : rows) {
-    if (row.peer && row.entry->name == "push-aos")
-      fmt::print("Sectors of push-aos: {:.2f}x nvcc's; the target is 0.5x\n", row.ours.sectors / row.peer->sectors);
-    if (row.peer && row.entry->name == "spmv")
-      fmt::print("Longest thread of spmv: {:.3f}x a thread per row's; the target is 0.1x\n",
-                 row.ours.longest_thread / row.peer->longest_thread);
-    if (row.compiling) {
-      log_ptx += std::log(row.compiling->peer_to_ptx / row.compiling->to_ptx);
-      log_cubin += std::log(row.compiling->peer_to_cubin / row.compiling->to_cubin);
-      ++timed;
-    }
-  }
-  if (timed > 0)
-    fmt::print("Compiling against NVRTC, geometric mean: {:.1f}x as fast to PTX and {:.1f}x to a cubin; the targets "
-               "are 10x and 2x\n",
-               std::exp(log_ptx / timed), std::exp(log_cubin / timed));
+  const auto ratio = [](double Counts::*count, std::string_view only = {}) {
+    return [=](const Row &row) {
+      const bool applies = only.empty() ? row.entry->data == GpuCase::Data::regular : row.entry->name == only;
+      return applies ? std::optional(row.ours.*count / (*row.peer).*count) : std::nullopt;
+    };
+  };
+  verdicts.at_most("Instructions on regular data: at most 1.1x nvcc's", 1.1, ratio(&Counts::instructions));
+  verdicts.at_most("Sectors on regular data: at most 1.1x nvcc's", 1.1, ratio(&Counts::sectors));
+  verdicts.at_most("Sectors of push-aos: at most 0.5x nvcc's", 0.5, ratio(&Counts::sectors, "push-aos"));
+  verdicts.at_most("Longest thread of spmv: at most 0.1x a thread per row's", 0.1,
+                   ratio(&Counts::longest_thread, "spmv"));
+  verdicts.faster("Compiling to PTX: at least 10x as fast as NVRTC", 10, &CompileTimes::to_ptx,
+                  &CompileTimes::peer_to_ptx);
+  verdicts.faster("The same with cold processor caches", 10, &CompileTimes::cold_to_ptx,
+                  &CompileTimes::peer_cold_to_ptx);
+  verdicts.faster("Compiling to a cubin: at least 2x as fast as NVRTC", 2, &CompileTimes::to_cubin,
+                  &CompileTimes::peer_to_cubin);
 }
 
 void run(Bench &bench) {
