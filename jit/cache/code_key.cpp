@@ -89,7 +89,8 @@ private:
 
 } // namespace
 
-Digest code_key(const Program &program, const Machine &machine, std::string_view form) { KeyWriter key;
+Digest code_key(const Program &program, const Machine &machine, std::string_view form) {
+  KeyWriter key;
   key.add(notes_of_this_library(), std::string_view(LLVM_VERSION_STRING), machine, program, form);
   return key.digest();
 }

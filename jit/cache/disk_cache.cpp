@@ -4,7 +4,8 @@
 
 namespace ravel::jit {
 
-Compilation find_or_generate(const Program &program, const Machine &machine, FunctionRef<std::string()> generate, std::string_view form) {
+Compilation find_or_generate(const Program &program, const Machine &machine, FunctionRef<std::string()> generate,
+                             std::string_view form) {
   if (!program.options.disk_cache)
     return {generate()};
   const CacheFolder folder;

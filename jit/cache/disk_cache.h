@@ -15,6 +15,7 @@ struct Compilation {
 
 /// What any process has stored for this program and machine, or else what `generate` gives, which is then stored.
 /// `form` tells apart the ways in which a target compiles one program.
-Compilation find_or_generate(const Program &program, const Machine &machine, FunctionRef<std::string()> generate, std::string_view form = {});
+Compilation find_or_generate(const Program &program, const Machine &machine, FunctionRef<std::string()> generate,
+                             std::string_view form = {});
 
 } // namespace ravel::jit

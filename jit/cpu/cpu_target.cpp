@@ -23,11 +23,11 @@ public:
                                             : register_bytes_ > 16),
         polls_interrupt_(polls_interrupt) {}
 
-  llvm::Function *declare_task(llvm::Module &module, const std::string &name) const override {
+  llvm::Function *declare_task(llvm::Module &module, int number) const override {
     Builder b(module.getContext());
     auto *type =
         llvm::FunctionType::get(b.getVoidTy(), {b.getPtrTy(), b.getInt64Ty(), b.getInt64Ty(), b.getInt64Ty()}, false);
-    llvm::Function *task = llvm::Function::Create(type, llvm::Function::ExternalLinkage, name, module);
+    llvm::Function *task = llvm::Function::Create(type, llvm::Function::ExternalLinkage, task_name(number), module);
     // Some processors' defaults split 512-bit vectors, which would also break calls to the vector math library.
     for (const char *attribute : {"prefer-vector-width", "min-legal-vector-width"})
       task->addFnAttr(attribute, std::to_string(8 * register_bytes_));
@@ -108,7 +108,6 @@ public:
   int group_size() const override { return 1; }
   llvm::Value *position_in_group(Builder &b) const override { return b.getInt32(0); }
   llvm::Value *group_number(Builder &b) const override { return parameter(b, 3); }
-  llvm::Value *exchange(Builder & /*b*/, llvm::Value *value, int /*distance*/) const override { return value; }
 
   bool allows_packed_data() const override { return true; }
   bool atomic_add_flushes_subnormals() const override { return false; }

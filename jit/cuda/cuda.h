@@ -2,6 +2,7 @@
 
 #include "jit/cache/disk_cache.h"
 #include "jit/executable.h"
+#include "jit/lower/gpu_limits.h"
 #include "kernels-ir/analysis/launch_values.h"
 #include "kernels-ir/analysis/narrow_values.h"
 
@@ -21,8 +22,8 @@ struct GpuProgram : Program {
   GpuProgram(const Program &given, bool bounds_offsets);
 
   int all_words() const { return word_count() + values.size(); }
-  /// A task's one parameter is its words. Beyond 4 KiB of them, the first input's word holds the address of the rest.
-  bool spills_inputs() const { return all_words() > 4096 / 8; }
+  /// Where a task's parameters would pass 4 KiB, the first input's word holds the address of the rest.
+  bool spills_inputs() const { return all_words() + row_words > 4096 / 8; }
 
   /// Of a value that the launch knows and a task uses.
   std::int64_t value_of(Id id, Words words) const;

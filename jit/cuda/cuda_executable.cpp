@@ -1,5 +1,6 @@
 #include "jit/cuda/cuda.h"
 #include "jit/cuda/module_loader.h"
+#include "jit/cuda/row_split.h"
 #include "jit/cuda/stream.h"
 #include "jit/lower/gpu_limits.h"
 #include "kernels-ir/passes/for_gpu.h"
@@ -33,7 +34,7 @@ std::int64_t best_block_size(CudaHandle function) {
 struct LoadedTask {
   CudaHandle function = nullptr;
   std::int64_t block = block_size;
-  bool has_rows = false; ///< that the lanes of a warp share
+  std::optional<TaskRows> rows{};
   bool is_light = false; ///< its iterations have no loop of their own
 };
 
@@ -58,7 +59,8 @@ public:
       if (task.kind != Task::Kind::parallel)
         continue;
       const Op &loop = program.function[task.loop];
-      loaded.has_rows = program.function.contains(loop, Code::parallel);
+      if (has_rows(program.function, task))
+        loaded.rows.emplace(program.function, loop);
       loaded.is_light = !has_long_loop(program.function, loop);
       if (const int input = program.loops.at(task.loop).chosen_size; input >= 0)
         block_sizes.emplace_back(input, best_block_size(loaded.function));
@@ -93,14 +95,16 @@ private:
 
 class CudaRunner final : public TaskRunner {
 public:
-  CudaRunner(CudaStream &stream, const Module &module, const GpuProgram &program, InFlight &launch, Words words)
-      : stream_(stream), module_(module), launch_(launch), program_(program), words_(words), frame_(program_.schedule.frame_slots.size()) {
+  CudaRunner(CudaStream &stream, const Module &module, const GpuProgram &program, InFlight &launch, Words words,
+             std::int64_t most_items)
+      : stream_(stream), module_(module), launch_(launch), program_(program), words_(words), most_items_(most_items),
+        frame_(program_.schedule.frame_slots.size()) {
     const std::int64_t spilled = program_.spills_inputs() ? std::ssize(words_) - program_.first_input() : 0;
     std::int64_t partial_words = 0;
     for (const auto &[loop, shape] : program_.loops)
       partial_words = std::max(partial_words, shape.partial_words * most_partials);
     const std::int64_t frame_bytes = 8 * std::ssize(frame_);
-    words_[frame_word] = stream.scratch(frame_bytes + 8 * (partial_words + spilled));
+    words_[frame_word] = stream.scratch(CudaStream::ScratchUse::launch, frame_bytes + 8 * (partial_words + spilled));
     partials_at_ = words_[frame_word] + frame_bytes;
     if (spilled > 0) {
       spilled_at_ = partials_at_ + 8 * partial_words;
@@ -113,7 +117,10 @@ public:
   void run_serial(int task) override { launch(task, 1, {1, 1, 1}); }
 
   void run_parallel(int task, const LoopShape &shape, std::int64_t units) override {
-    shape.partial_words > 0 ? reduce(task, shape, units) : cover(task, units);
+    const auto start = [&] { shape.partial_words > 0 ? reduce(task, units) : cover(task, units); };
+    module_.tasks[task].rows ? split_huge_rows(task, units, start) : start();
+    if (shape.partial_words > 0)
+      combine(task + 1, shape, reducing_blocks(task, units) * (block_size / warp_size));
   }
 
   void run_grid(int task, std::int64_t blocks, const BlockSize &threads) override {
@@ -138,7 +145,7 @@ private:
   void cover(int task, std::int64_t units) {
     const LoadedTask &loaded = module_.tasks[task];
     std::int64_t spread = 0;
-    while (loaded.has_rows && (1 << spread) < warp_size && units <= module_.resident_threads >> (spread + 1))
+    while (loaded.rows && (1 << spread) < warp_size && units <= module_.resident_threads >> (spread + 1))
       ++spread;
     words_[spread_word] = spread;
     const std::int64_t most_blocks = std::min(stream_.gpu().context.max_blocks, (std::int64_t{1} << 32) / loaded.block);
@@ -149,28 +156,59 @@ private:
     }
   }
 
-  /// Threads stride over the units, and each warp leaves a partial result.
-  void reduce(int task, const LoopShape &shape, std::int64_t units) {
+  std::int64_t reducing_blocks(int task, std::int64_t units) const {
     const std::int64_t units_of_block = block_size * (module_.tasks[task].is_light ? light_units_of_thread : 1);
-    const std::int64_t blocks =
-        std::min({divide_up(units, units_of_block), stream_.gpu().context.max_blocks, most_reducing_blocks});
+    return std::min({divide_up(units, units_of_block), stream_.gpu().context.max_blocks, most_reducing_blocks});
+  }
+
+  /// Threads stride over the units, and each warp leaves a partial result.
+  void reduce(int task, std::int64_t units) {
     words_[partials_word] = partials_at_;
-    launch(task, blocks, {block_size, 1, 1});
-    std::int64_t &partials = words_[count_word] = blocks * (block_size / warp_size);
+    launch(task, reducing_blocks(task, units), {block_size, 1, 1});
+  }
+
+  void combine(int task, const LoopShape &shape, std::int64_t results) {
+    std::int64_t &partials = words_[count_word] = results;
     if (partials > most_combined_at_once) {
       const std::int64_t warps = divide_up(partials, partials_of_combining_warp);
-      launch(task + 1, warps, {warp_size, 1, 1});
+      launch(task, warps, {warp_size, 1, 1});
       words_[partials_word] += 8 * shape.partial_words * std::exchange(partials, warps);
     }
-    launch(task + 1, 1, {warp_size, 1, 1});
+    launch(task, 1, {warp_size, 1, 1});
+  }
+
+  /// `start` launches the task's iterations.
+  void split_huge_rows(int task, std::int64_t units, FunctionRef<void()> start) {
+    const TaskRows &rows = *module_.tasks[task].rows;
+    std::int64_t longest = rows.has_other_lengths ? most_items_ : 0;
+    Wide items = longest;
+    for (const Id length : rows.known_lengths) {
+      longest = std::max(longest, program_.value_of(length, words_));
+      items = std::max(items, Wide{units} * program_.value_of(length, words_));
+    }
+    const RowSplit split(rows, static_cast<std::int64_t>(std::min(items, highest(Scalar::i64))), longest,
+                         stream_.gpu().context.max_blocks);
+    std::int64_t memory = 0;
+    if (split.rounds() > 0) {
+      memory = stream_.scratch(CudaStream::ScratchUse::huge_rows, split.bytes());
+      driver().cuMemsetD8Async(memory, 0, split.zeroed_bytes(), stream_.lane().stream);
+    }
+    row_words_ = split.words(Phase::start, 0, memory);
+    start();
+    const std::int64_t block = module_.tasks[task].block;
+    for (int round = 1; round <= split.rounds(); ++round)
+      for (const Phase phase : {Phase::pieces, Phase::resume}) {
+        row_words_ = split.words(phase, round, memory);
+        launch(task, split.warps(phase) * warp_size / block, {block, 1, 1});
+      }
   }
 
   void launch(int task, std::int64_t blocks, const BlockSize &threads) {
     // The host reads the first input from the words between tasks, so its place is only borrowed.
     const std::int64_t first_input = spilled_at_ != 0 ? std::exchange(words_[program_.first_input()], spilled_at_) : 0;
-    void *parameter = words_.data();
+    std::array<void *, 2> parameters{words_.data(), row_words_.data()};
     driver().cuLaunchKernel(module_.tasks[task].function, blocks, 1, 1, threads[0], threads[1], threads[2], 0,
-                            stream_.lane().stream, &parameter, nullptr);
+                            stream_.lane().stream, parameters.data(), nullptr);
     if (spilled_at_ != 0)
       words_[program_.first_input()] = first_input;
     launch_.may_have_failed = program_.schedule.can_fail;
@@ -182,6 +220,8 @@ private:
   InFlight &launch_;
   const GpuProgram &program_;
   Words words_;
+  std::int64_t most_items_;
+  RowWords row_words_;
   std::int64_t partials_at_ = 0;
   std::int64_t spilled_at_ = 0;
   std::vector<std::int64_t> frame_;
@@ -237,7 +277,7 @@ private:
     Timeline &timeline = stream.gpu().timeline;
     const std::lock_guard lock(stream.launching);
     timeline.prepare(stream.lane(), launch.device_buffers);
-    CudaRunner runner(stream, module, *program_, *in_flight, words);
+    CudaRunner runner(stream, module, *program_, *in_flight, words, launch.most_items);
     std::vector<std::int64_t> result;
     try {
       result = run_schedule(*program_, words, runner);
@@ -258,7 +298,8 @@ private:
     const std::lock_guard lock(mutex_);
     std::shared_ptr<const Module> &module = modules_[{&context, indices}];
     if (!module)
-      module = std::make_shared<Module>(context, indices == Indices::narrow ? ptx_ : ptx_for(*program_, indices).code, *program_);
+      module = std::make_shared<Module>(context, indices == Indices::narrow ? ptx_ : ptx_for(*program_, indices).code,
+                                        *program_);
     return module;
   }
 
@@ -271,12 +312,14 @@ private:
 } // namespace
 
 GpuProgram::GpuProgram(const Program &given, bool bounds_offsets)
-    : Program(tune_for_gpu(given.function), given.types, given.target, given.options), values(function), narrow(function, bounds_offsets) {}
+    : Program(tune_for_gpu(given.function), given.types, given.target, given.options), values(function),
+      narrow(function, bounds_offsets) {}
 
 std::int64_t GpuProgram::value_of(Id id, Words words) const {
   const Op &op = function[id];
-  return op.code == Code::constant ? op.value
-                                   : words[op.code == Code::input ? first_input() + op.value : word_count() + *values.position(id)];
+  return op.code == Code::constant
+             ? op.value
+             : words[op.code == Code::input ? first_input() + op.value : word_count() + *values.position(id)];
 }
 
 std::pair<std::shared_ptr<const Executable>, bool> compile_for_cuda(const Program &program, bool bounds_offsets) {

@@ -52,10 +52,13 @@ llvm::Value *shuffle_words(Builder &b, Intrinsic::ID kind, llvm::Value *value, l
     return b.CreateZExtOrTrunc(b.CreateIntrinsic(kind, {members, word, lane, b.getInt32(warp_size - 1)}),
                                bits->getType());
   };
-  llvm::Value *own = b.CreateBitCast(value, b.getIntNTy(value->getType()->getScalarSizeInBits()));
-  llvm::Value *other = move(own);
-  if (own->getType()->isIntegerTy(64))
-    other = b.CreateOr(other, b.CreateShl(move(b.CreateLShr(own, 32)), 32));
+  const unsigned bits = value->getType()->getScalarSizeInBits();
+  if (bits < 64)
+    return b.CreateBitCast(move(b.CreateBitCast(value, b.getIntNTy(bits))), value->getType());
+  llvm::Value *own = b.CreateBitCast(value, llvm::FixedVectorType::get(b.getInt32Ty(), 2));
+  llvm::Value *other = llvm::PoisonValue::get(own->getType());
+  for (const std::uint64_t half : {0, 1})
+    other = b.CreateInsertElement(other, move(b.CreateExtractElement(own, half)), half);
   return b.CreateBitCast(other, value->getType());
 }
 
@@ -68,7 +71,8 @@ public:
   }
 
   Share share_of_block(Builder &b, llvm::Value *count) const override {
-    return {special_register(b, Intrinsic::nvvm_read_ptx_sreg_ctaid_x, count->getType()), count, special_register(b, Intrinsic::nvvm_read_ptx_sreg_nctaid_x, count->getType())};
+    return {special_register(b, Intrinsic::nvvm_read_ptx_sreg_ctaid_x, count->getType()), count,
+            special_register(b, Intrinsic::nvvm_read_ptx_sreg_nctaid_x, count->getType())};
   }
 
   Share share_of_thread(Builder &b, llvm::Value *count, bool has_rows) const override {
@@ -80,7 +84,12 @@ public:
     llvm::Value *spread = header_word(b, spread_word, b.getInt32Ty());
     llvm::Value *number = b.CreateLShr(thread, spread);
     llvm::Value *has_unit = b.CreateICmpEQ(b.CreateShl(number, spread), thread);
-    return {b.CreateAdd(first, b.CreateZExt(number, type)), b.CreateSelect(has_unit, count, llvm::ConstantInt::get(type, 0)), nullptr, true};
+    return {b.CreateAdd(first, b.CreateZExt(number, type)),
+            b.CreateSelect(has_unit, count, llvm::ConstantInt::get(type, 0)), nullptr, true};
+  }
+
+  llvm::Value *row_word_address(Builder &b, RowWord which) const override {
+    return b.CreateConstGEP1_64(b.getInt64Ty(), b.GetInsertBlock()->getParent()->getArg(1), which);
   }
 
   llvm::Value *thread_index(Builder &b, int axis) const override {
@@ -118,6 +127,10 @@ public:
     return shuffle_words(b, Intrinsic::nvvm_shfl_sync_idx_i32, value, lane, members);
   }
 
+  llvm::Value *exchange(Builder &b, llvm::Value *value, llvm::Value *distance) const override {
+    return shuffle_words(b, Intrinsic::nvvm_shfl_sync_bfly_i32, value, distance, b.getInt32(~0U));
+  }
+
   llvm::Value *ballot(Builder &b, llvm::Value *condition, llvm::Value *members) const override {
     return b.CreateIntrinsic(Intrinsic::nvvm_vote_ballot_sync, {members, condition});
   }
@@ -127,20 +140,25 @@ public:
 
 class CudaHooks final : public TargetHooks {
 public:
-  CudaHooks(const GpuProgram &program, Indices indices) : program_(program), narrow_(indices == Indices::narrow ? &program.narrow : nullptr) {}
+  CudaHooks(const GpuProgram &program, Indices indices)
+      : program_(program), narrow_(indices == Indices::narrow ? &program.narrow : nullptr) {}
 
-  llvm::Function *declare_task(llvm::Module &module, const std::string &name) const override {
+  llvm::Function *declare_task(llvm::Module &module, int number) const override {
     if (wants_line_info() && !lines_)
       lines_.emplace(module);
     Builder b(module.getContext());
-    llvm::Function *task = llvm::Function::Create(llvm::FunctionType::get(b.getVoidTy(), {b.getPtrTy()}, false),
-                                                  llvm::Function::ExternalLinkage, name, module);
+    std::vector sizes{program_.spills_inputs() ? program_.first_input() + 1 : program_.all_words()};
+    if (has_rows(program_.function, program_.schedule.tasks[number]))
+      sizes.push_back(row_words);
+    auto *type = llvm::FunctionType::get(b.getVoidTy(), std::vector<llvm::Type *>(sizes.size(), b.getPtrTy()), false);
+    llvm::Function *task = llvm::Function::Create(type, llvm::Function::ExternalLinkage, task_name(number), module);
     task->setCallingConv(llvm::CallingConv::PTX_Kernel);
     task->addFnAttr("nvvm.maxntid", std::to_string(block_size));
-    const int words = program_.spills_inputs() ? program_.first_input() + 1 : program_.all_words();
-    task->addParamAttr(0,
-                       llvm::Attribute::getWithByValType(b.getContext(), llvm::ArrayType::get(b.getInt64Ty(), words)));
-    task->addParamAttr(0, llvm::Attribute::getWithAlignment(b.getContext(), llvm::Align(8)));
+    for (unsigned i = 0; i < sizes.size(); ++i) {
+      task->addParamAttr(
+          i, llvm::Attribute::getWithByValType(b.getContext(), llvm::ArrayType::get(b.getInt64Ty(), sizes[i])));
+      task->addParamAttr(i, llvm::Attribute::getWithAlignment(b.getContext(), llvm::Align(8)));
+    }
     return task;
   }
 
@@ -206,13 +224,7 @@ public:
   llvm::Value *position_in_group(Builder &b) const override {
     return b.CreateAnd(b.CreateIntrinsic(Intrinsic::nvvm_read_ptx_sreg_tid_x, {}), warp_size - 1);
   }
-  llvm::Value *group_number(Builder &b) const override {
-    return b.CreateUDiv(thread_number(b), b.getInt32(warp_size));
-  }
-
-  llvm::Value *exchange(Builder &b, llvm::Value *value, int distance) const override {
-    return shuffle_words(b, Intrinsic::nvvm_shfl_sync_bfly_i32, value, b.getInt32(distance), b.getInt32(~0U));
-  }
+  llvm::Value *group_number(Builder &b) const override { return b.CreateUDiv(thread_number(b), b.getInt32(warp_size)); }
 
   const BlockHooks *blocks() const override { return &blocks_; }
 
@@ -259,7 +271,9 @@ Compilation ptx_for(const GpuProgram &program, Indices indices) {
   const auto generate = [&] { return generate_for_cuda(program, indices, Output::assembly); };
   if (wants_line_info()) // the cache's key leaves places in the source out
     return {generate()};
-  const std::string_view form = indices == Indices::wide ? "wide" : program.narrow.assumes_offsets() ? "narrow offsets" : "narrow";
+  const std::string_view form = indices == Indices::wide           ? "wide"
+                                : program.narrow.assumes_offsets() ? "narrow offsets"
+                                                                   : "narrow";
   return find_or_generate(program, machine_for(program.target), generate, form);
 }
 

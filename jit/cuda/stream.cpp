@@ -135,14 +135,15 @@ void CudaStream::admit(InFlight &launch) {
   launch.record = address_of(records_.get()) + records_used_++ * record_bytes;
 }
 
-std::int64_t CudaStream::scratch(std::int64_t bytes) {
-  if (bytes > scratch_bytes_) {
+std::int64_t CudaStream::scratch(ScratchUse use, std::int64_t bytes) {
+  auto &[memory, size] = scratch_[static_cast<int>(use)];
+  if (bytes > size) {
     // Launches do not log their use of it, so the old one's free is ordered here.
-    submit({{address_of(scratch_.get()), scratch_bytes_, true}}, [] {});
-    scratch_ = allocate(2 * bytes);
-    scratch_bytes_ = 2 * bytes;
+    submit({{address_of(memory.get()), size, true}}, [] {});
+    memory = allocate(2 * bytes);
+    size = 2 * bytes;
   }
-  return address_of(scratch_.get());
+  return address_of(memory.get());
 }
 
 void CudaStream::submit(std::initializer_list<ByteAccess> accesses, FunctionRef<void()> enqueue) {

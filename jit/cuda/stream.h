@@ -60,8 +60,12 @@ public:
 
   /// Gives the launch a record for its failure.
   void admit(InFlight &launch);
-  /// Memory for a launch's frame, partial results and spilled inputs. The stream's order lets all launches share it.
-  std::int64_t scratch(std::int64_t bytes);
+  enum class ScratchUse : std::uint8_t {
+    launch,    ///< its frame, partial results and spilled inputs
+    huge_rows, ///< of one task
+  };
+  /// The stream's order lets all launches share this memory.
+  std::int64_t scratch(ScratchUse use, std::int64_t bytes);
 
   /// Waits, collects the failures of the launches that this shows to be finished, and gives the point reached.
   Clock synchronize();
@@ -79,8 +83,7 @@ private:
   const std::uint64_t id_;
   std::shared_ptr<void> records_;
   std::int64_t records_used_ = 0;
-  std::shared_ptr<void> scratch_;
-  std::int64_t scratch_bytes_ = 0;
+  std::array<std::pair<std::shared_ptr<void>, std::int64_t>, 2> scratch_{}; ///< by use, with its size
 };
 
 /// All that Ravel keeps for one context. It is never destroyed, because at exit the driver may be gone first.

@@ -313,7 +313,8 @@ std::shared_ptr<const Variant> Signature::compile(const Call &call) const {
   const auto program = std::make_shared<const Program>(
       ir::specialize(analysis_.function, analysis_.assumptions(call.answers), placement, target_, owner_.options),
       types_, target_, owner_.options);
-  const auto [executable, is_from_disk] = target_.is_gpu() ? compile_for_cuda(*program, item_counts_.bound_offsets()) : compile_for_cpu(program);
+  const auto [executable, is_from_disk] =
+      target_.is_gpu() ? compile_for_cuda(*program, item_counts_.bound_offsets()) : compile_for_cpu(program);
   return std::make_shared<Variant>(Variant{traced_, program, executable,
                                            variants_.size() == 0 ? causes_ : differences_from(variants_.newest(), call),
                                            is_from_disk});

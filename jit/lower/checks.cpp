@@ -89,7 +89,9 @@ void Lowering::emit_check(Id id, const Op &op) {
   leave_with_failure({b_.getInt64(id + std::uint64_t{1}), detail(0), detail(1)});
 
   b_.SetInsertPoint(passed);
-  values_[id] = is_varying(op.operands[0]) ? vector(op.operands[0]) : fits(id) ? low_half(op.operands[0]) : held(op.operands[0]);
+  values_[id] = is_varying(op.operands[0]) ? vector(op.operands[0])
+                : fits(id)                 ? low_half(op.operands[0])
+                                           : held(op.operands[0]);
 }
 
 /// It compares numbers of lanes, since the indices themselves would fill up to eight registers.

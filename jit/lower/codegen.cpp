@@ -10,6 +10,7 @@
 #include <llvm/IR/OptBisect.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Scalar.h>
@@ -29,6 +30,8 @@ std::unique_ptr<llvm::TargetMachine> create_target_machine(const Machine &machin
     LLVMInitializeNVPTXTarget();
     LLVMInitializeNVPTXTargetMC();
     LLVMInitializeNVPTXAsmPrinter();
+    // An address from a 32-bit index is one instruction, as it is in the machine code.
+    llvm::cl::getRegisteredOptions().lookup("nvptx-mad-wide-opt")->addOccurrence(0, "", "true");
   });
   const llvm::Triple triple(machine.triple);
   std::string problem;

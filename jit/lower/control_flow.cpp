@@ -111,8 +111,8 @@ void Lowering::emit_loop(const Op &op) {
   llvm::BasicBlock *head = new_block();
   continue_at(head);
   // A core takes fewer branches in a cycle than it passes.
-  const bool is_tiny =
-      !hooks_.unrolls_loops() && !lanes_ && counter && op.blocks[0].size() <= most_repeated_operations && !holds_loop(f_, op);
+  const bool is_tiny = !hooks_.unrolls_loops() && !lanes_ && counter &&
+                       op.blocks[0].size() <= most_repeated_operations && !holds_loop(f_, op);
   for (int copy = 0, copies = is_tiny ? 4 : 1; copy < copies; ++copy) {
     llvm::Value *goes_on = nullptr;
     if (counter) {
@@ -151,6 +151,10 @@ void Lowering::forbid_unrolling(llvm::Instruction &back_edge) {
   llvm::MDNode *loop = llvm::MDNode::getDistinct(context, {nullptr, wish});
   loop->replaceOperandWith(0, loop);
   back_edge.setMetadata(llvm::LLVMContext::MD_loop, loop);
+}
+
+void Lowering::forbid_unrolling(llvm::Value *end_of_count) {
+  forbid_unrolling(*llvm::cast<llvm::PHINode>(end_of_count)->getIncomingBlock(1)->getTerminator());
 }
 
 void Lowering::emit_exit(const Op &op) {

@@ -2,6 +2,7 @@
 
 // All that the lowering needs to know about a target.
 
+#include "jit/lower/gpu_limits.h"
 #include "jit/program.h"
 #include "kernels-ir/analysis/launch_values.h"
 #include "kernels-ir/analysis/narrow_values.h"
@@ -31,11 +32,14 @@ public:
   virtual Share share_of_block(Builder &b, llvm::Value *count) const = 0;
   /// Of a loop without reductions. With `has_rows`, some threads may be there only to help with those of others.
   virtual Share share_of_thread(Builder &b, llvm::Value *count, bool has_rows) const = 0;
+  virtual llvm::Value *row_word_address(Builder &b, RowWord which) const = 0;
   virtual llvm::Value *thread_index(Builder &b, int axis) const = 0;
   virtual llvm::Value *shared_memory(llvm::Module &module, std::int64_t bytes) const = 0;
   /// With `counts`, it gives whether every thread of the block came, and otherwise null.
   virtual llvm::Value *barrier(Builder &b, bool counts) const = 0;
   virtual llvm::Value *shuffle(Builder &b, llvm::Value *value, llvm::Value *lane, llvm::Value *members) const = 0;
+  /// The value of the lane whose number differs in the bit `distance`. The whole warp must call it.
+  virtual llvm::Value *exchange(Builder &b, llvm::Value *value, llvm::Value *distance) const = 0;
   virtual llvm::Value *ballot(Builder &b, llvm::Value *condition, llvm::Value *members) const = 0;
   /// After it, each lane sees what the others wrote. The whole warp must call it.
   virtual void order_warp(Builder &b) const = 0;
@@ -45,7 +49,7 @@ class TargetHooks {
 public:
   virtual ~TargetHooks() = default;
 
-  virtual llvm::Function *declare_task(llvm::Module &module, const std::string &name) const = 0;
+  virtual llvm::Function *declare_task(llvm::Module &module, int number) const = 0;
   /// The address of one of the task's words.
   virtual llvm::Value *word_address(Builder &b, int index) const = 0;
   /// Of the arguments' data, the frame, the failure record and partial results.
@@ -70,9 +74,6 @@ public:
   virtual int group_size() const = 0;
   virtual llvm::Value *position_in_group(Builder &b) const = 0;
   virtual llvm::Value *group_number(Builder &b) const = 0;
-  /// The value of the thread whose position differs in the bit `distance`. The whole group must call it.
-  virtual llvm::Value *exchange(Builder &b, llvm::Value *value, int distance) const = 0;
-
   /// Null where one thread runs a whole block.
   virtual const BlockHooks *blocks() const { return nullptr; }
 

@@ -67,9 +67,9 @@ void Lowering::emit(Id id, const Op &op) {
   case Code::loop: return emit_loop(op);
   case Code::scope: return emit_iteration(op);
   case Code::parallel:
-    return op.role == Role::threads ? emit_thread(op)
+    return op.role == Role::threads  ? emit_thread(op)
            : hooks_.group_size() > 1 ? emit_row(id, op)
-                                    : emit_inner_parallel(id, op);
+                                     : emit_inner_parallel(id, op);
   case Code::barrier: return emit_barrier();
   case Code::shuffle:
   case Code::ballot: values_[id] = warp_operation(op); return;
@@ -111,7 +111,8 @@ void Lowering::emit(Id id, const Op &op) {
 
 llvm::Value *Lowering::scalar(Id id) {
   llvm::Value *value = held(id);
-  return f_[id].type == Scalar::i64 && value->getType()->isIntegerTy(32) ? b_.CreateSExt(value, b_.getInt64Ty()) : value;
+  return f_[id].type == Scalar::i64 && value->getType()->isIntegerTy(32) ? b_.CreateSExt(value, b_.getInt64Ty())
+                                                                         : value;
 }
 
 llvm::Value *Lowering::held(Id id) {

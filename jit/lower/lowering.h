@@ -55,13 +55,26 @@ private:
 
   /// Where the lanes of a warp come together to share their long rows.
   struct Meeting {
+    static constexpr int ticket_shift = 16;
+    static constexpr int loop_mask = (1 << ticket_shift) - 1;
+
     llvm::BasicBlock *place = nullptr;
-    llvm::AllocaInst *request = nullptr; ///< the number of the loop that a thread waits in, from 1, or 0 for none
+    /// The number of the loop that a thread waits in, from 1, or 0 for none. Above it a huge row has a ticket, also
+    /// from 1: the number of the piece to run, or where the results of its pieces begin.
+    llvm::AllocaInst *request = nullptr;
     std::vector<std::pair<Id, llvm::BasicBlock *>> rows{}; ///< each loop, with where its thread goes on
+
+    // What a state holds is known last, and is then loaded and stored at the ends of these blocks.
+    llvm::BasicBlock *wakes = nullptr;
+    llvm::BasicBlock *suspends = nullptr;
+    llvm::Value *restored = nullptr; ///< the address of a lane's state
+    llvm::Value *saved = nullptr;
+    llvm::Value *restored_request = nullptr;
+    llvm::Value *state_words = nullptr; ///< a stand-in until then
   };
 
   // task.cpp
-  void emit_share(const Op &loop, Id id);
+  void emit_share(const Task &task);
   /// The quotient and remainder of a number that is not negative, by the units along that extent.
   std::pair<llvm::Value *, llvm::Value *> divide(llvm::Value *number, Id extent, llvm::Value *divisor);
   llvm::Value *partial_at(const Op &loop, llvm::Value *number);
@@ -71,6 +84,8 @@ private:
   llvm::Value *from_frame(Id id);
   void emit_exports(const Task &task);
   void skip_after_failure();
+  llvm::Value *has_launch_failed();
+  void end_task();
   /// Otherwise leaves as after a failed check.
   void go_on_if(llvm::Value *condition);
   llvm::Value *word(int index, Scalar type = Scalar::i64);
@@ -124,6 +139,8 @@ private:
   void emit_loop(const Op &op);
   /// For a loop of few steps, on which a GPU's driver would spend registers for nothing.
   static void forbid_unrolling(llvm::Instruction &back_edge);
+  /// The same, given what `count` gave.
+  static void forbid_unrolling(llvm::Value *end_of_count);
   void emit_exit(const Op &op);
   /// One run of the body of a parallel loop or a scope.
   void emit_iteration(const Op &loop);
@@ -157,8 +174,11 @@ private:
   void reset(const Accumulator &accumulator);
   /// `present` is null, or says which lanes have a value.
   void accumulate(const Accumulator &into, const std::vector<llvm::Value *> &values, llvm::Value *present);
-  void fold(const Accumulator &accumulator, int size, llvm::Value *position,
-            llvm::function_ref<llvm::Value *(llvm::Value *, int)> exchange, int folded = 1);
+  /// With the neighbour that `exchange` gives. `is_left` says where that is due, and is asked only if it matters.
+  void fold_step(const Accumulator &accumulator, llvm::function_ref<llvm::Value *(llvm::Value *)> exchange,
+                 llvm::function_ref<llvm::Value *()> is_left);
+  /// In each aligned run of `size` lanes of a warp.
+  void fold_warp(const Accumulators &parts, llvm::Value *size);
   void fold_lanes_into(const Accumulator &total, const Accumulator &lanes);
   void fold_group(const Accumulators &totals, Emit in_first_thread);
   /// Combines a folded accumulator's first lane into a scalar one.
@@ -210,9 +230,32 @@ private:
   /// After all of the task.
   void finish_meetings();
   void serve_rows(const Op &outer, Id id, llvm::Value *asks);
-  void emit_part_of_row(Id id, const Accumulators &parts, llvm::Value *position, llvm::Value *size);
+  /// One lane's, of `size` that share the row.
+  void emit_part_of_row(Id id, const Accumulators &parts, llvm::Value *ticket, llvm::Value *size);
+  /// Runs `body` on this lane's numbers in [begin, end), which `size` lanes share.
+  llvm::Value *for_lanes_part(llvm::Value *begin, llvm::Value *end, llvm::Value *size, bool ordered,
+                              llvm::function_ref<void(llvm::Value *)> body);
+  llvm::Value *piece_result(const Op &row, llvm::Value *number);
+  /// Of a ballot, or -1 if there is none.
+  llvm::Value *highest_lane(llvm::Value *lanes);
   llvm::Value *lanes_where(llvm::Value *condition);
   llvm::Value *from_lane(llvm::Value *value, llvm::Value *lane);
+
+  // huge_rows.cpp
+  /// Opens the meeting. What follows runs only in the first phase.
+  void branch_on_phase();
+  /// The way to the meeting place in the other phases.
+  void emit_waking();
+  void suspend_at_huge_rows(llvm::Value *request);
+  void save_and_restore_state();
+  void mark_overflow();
+  llvm::Value *update_next_list(llvm::AtomicRMWInst::BinOp how, llvm::Value *with);
+  llvm::Value *state_at(RowWord states, llvm::Value *warp, llvm::Value *lane);
+  llvm::Value *piece_scale(llvm::Value *totals);
+  llvm::Value *log_of_piece_length();
+  llvm::Value *is_phase(Phase phase);
+  llvm::Value *row_word(RowWord which, Scalar type = Scalar::i64);
+  llvm::Value *row_table(RowWord table, llvm::Value *index);
 
   // atomics.cpp
   void emit_atomic(Id id, const Op &op);
@@ -240,6 +283,7 @@ private:
   std::set<Path> streamed_;              ///< the leaves whose writes then go around them
   std::vector<OpenLoop> loops_;
   std::unordered_map<Id, Accumulator> accumulators_; ///< where each reduction's contributions go
+  llvm::BasicBlock *end_ = nullptr;                  ///< of the task
   llvm::BasicBlock *after_failure_ = nullptr;
   /// For each `after_failure_`, the block in which all checks that go there record their failure.
   std::unordered_map<llvm::BasicBlock *, llvm::BasicBlock *> recorders_;

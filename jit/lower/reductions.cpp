@@ -66,27 +66,35 @@ void Lowering::accumulate(const Accumulator &into, const std::vector<llvm::Value
   });
 }
 
-/// Neighbours first, with the lower one on the left, so position 0 ends with all of them in order. Where order does
-/// not matter a vector is halved instead, so that each step is narrower.
-void Lowering::fold(const Accumulator &accumulator, int size, llvm::Value *position,
-                    llvm::function_ref<llvm::Value *(llvm::Value *, int)> exchange, int folded) {
-  const bool halves = width() > 1 && f_[accumulator.reduction].commutative && !accumulator.has_value;
-  for (int step = folded; step < size; step *= 2) {
-    const int distance = halves ? size / 2 / step : step;
-    std::vector<llvm::Value *> others;
-    others.reserve(accumulator.values.size());
-    for (llvm::AllocaInst *own : accumulator.values)
-      others.push_back(exchange(load(own), distance));
-    // A combiner with an identity is one of ours, which cannot fail on what the other positions compute.
-    llvm::Value *present = nullptr;
-    if (accumulator.has_value)
-      present = b_.CreateAnd(exchange(load(accumulator.has_value), distance),
-                             b_.CreateIsNull(b_.CreateAnd(position, 2 * distance - 1)));
-    if (width() > 1)
-      accumulate(accumulator, others, present);
-    else
-      despite_failure([&] { accumulate(accumulator, others, present); });
-  }
+/// Neighbours come first, with the lower one on the left, so position 0 ends with all of them in order.
+void Lowering::fold_step(const Accumulator &accumulator, llvm::function_ref<llvm::Value *(llvm::Value *)> exchange,
+                         llvm::function_ref<llvm::Value *()> is_left) {
+  std::vector<llvm::Value *> others;
+  others.reserve(accumulator.values.size());
+  for (llvm::AllocaInst *own : accumulator.values)
+    others.push_back(exchange(load(own)));
+  // A combiner with an identity is one of ours, which cannot fail on what the other positions compute.
+  llvm::Value *present = accumulator.has_value ? exchange(load(accumulator.has_value)) : nullptr;
+  accumulate(accumulator, others, present ? b_.CreateAnd(present, is_left()) : nullptr);
+}
+
+void Lowering::fold_warp(const Accumulators &parts, llvm::Value *size) {
+  const auto step = [&](llvm::Value *distance) {
+    llvm::Value *next = b_.CreateShl(distance, 1);
+    const auto exchange = [&](llvm::Value *own) { return hooks_.blocks()->exchange(b_, own, distance); };
+    const auto is_left = [&] {
+      return b_.CreateIsNull(b_.CreateAnd(hooks_.position_in_group(b_), b_.CreateSub(next, b_.getInt32(1))));
+    };
+    for (const Accumulator &part : parts)
+      despite_failure([&] { fold_step(part, exchange, is_left); });
+    return next;
+  };
+  // Five copies of more than one number's step would take long to compile, and save little.
+  if (size == b_.getInt32(warp_size) && parts.size() == 1 && parts[0].values.size() == 1 && !parts[0].has_value)
+    for (llvm::Value *distance = b_.getInt32(1); distance != size;)
+      distance = step(distance);
+  else if (!parts.empty())
+    forbid_unrolling(count(b_.getInt32(1), size, step));
 }
 
 void Lowering::despite_failure(Emit body) {
@@ -95,22 +103,25 @@ void Lowering::despite_failure(Emit body) {
   continue_at(after_failure_);
 }
 
+/// Where order does not matter the vector is halved, so that each step is narrower.
 void Lowering::fold_lanes_into(const Accumulator &total, const Accumulator &lanes) {
-  fold(lanes, width(), lane_numbers(Scalar::i32), [&](llvm::Value *vector, int distance) {
+  const bool halves = f_[lanes.reduction].commutative && !lanes.has_value;
+  for (int step = 1; step < width(); step *= 2) {
+    const int distance = halves ? width() / 2 / step : step;
     llvm::SmallVector<int> partners;
     for (int lane = 0; lane < width(); ++lane)
       partners.push_back(lane ^ distance);
-    return b_.CreateShuffleVector(vector, partners);
-  });
+    fold_step(
+        lanes, [&](llvm::Value *vector) { return b_.CreateShuffleVector(vector, partners); },
+        [&] { return b_.CreateIsNull(b_.CreateAnd(lane_numbers(Scalar::i32), 2 * distance - 1)); });
+  }
   add_to(total, lanes);
 }
 
 void Lowering::fold_group(const Accumulators &totals, Emit in_first_thread) {
-  llvm::Value *position = hooks_.position_in_group(b_);
-  for (const Accumulator &total : totals)
-    fold(total, hooks_.group_size(), position,
-         [&](llvm::Value *own, int distance) { return hooks_.exchange(b_, own, distance); });
-  guarded(b_.CreateIsNull(position), false, in_first_thread);
+  if (hooks_.group_size() > 1)
+    fold_warp(totals, b_.getInt32(hooks_.group_size()));
+  guarded(b_.CreateIsNull(hooks_.position_in_group(b_)), false, in_first_thread);
 }
 
 void Lowering::add_to(const Accumulator &total, const Accumulator &folded) {

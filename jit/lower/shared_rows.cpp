@@ -35,7 +35,7 @@ std::vector<Id> values_from_thread(const Function &f, const Op &outer, const Op 
   return found;
 }
 
-/// Paths lead through the meeting place from before a value's definition to its uses, though no thread takes them.
+/// Paths lead through the meeting place from before a value's definition to its uses, since a warp may wake there.
 void keep_values_across_meetings(llvm::Function &function) {
   const llvm::DominatorTree tree(function);
   std::vector<llvm::Instruction *> cut_off;
@@ -49,8 +49,6 @@ void keep_values_across_meetings(llvm::Function &function) {
 } // namespace
 
 void Lowering::emit_row(Id id, const Op &loop) {
-  if (meeting_.rows.empty())
-    meeting_ = {new_block(), local(b_.getInt32Ty())};
   llvm::BasicBlock *asks = new_block();
   llvm::BasicBlock *alone = new_block();
   llvm::BasicBlock *after = new_block();
@@ -66,8 +64,7 @@ void Lowering::emit_row(Id id, const Op &loop) {
 }
 
 void Lowering::emit_meeting(const Op &outer) {
-  if (meeting_.rows.empty())
-    return;
+  emit_waking();
   const llvm::SaveAndRestore flag(has_failed_, local(b_.getInt1Ty()));
   llvm::BasicBlock *end = new_block();
   const auto end_unless = [&](llvm::Value *condition) {
@@ -79,15 +76,18 @@ void Lowering::emit_meeting(const Op &outer) {
   llvm::Value *request = load(meeting_.request);
   end_unless(b_.CreateIsNotNull(lanes_where(b_.CreateIsNotNull(request))));
 
+  suspend_at_huge_rows(request);
+  llvm::Value *loop = b_.CreateAnd(request, Meeting::loop_mask);
+
   b_.CreateStore(b_.getFalse(), has_failed_);
   hooks_.blocks()->order_warp(b_);
   for (std::size_t i = 0; i < meeting_.rows.size(); ++i)
-    serve_rows(outer, meeting_.rows[i].first, b_.CreateICmpEQ(request, b_.getInt32(i + 1)));
+    serve_rows(outer, meeting_.rows[i].first, b_.CreateICmpEQ(loop, b_.getInt32(i + 1)));
   hooks_.blocks()->order_warp(b_);
   if (program_.schedule.can_fail)
     end_unless(b_.CreateIsNull(lanes_where(load(has_failed_))));
 
-  llvm::SwitchInst *back = b_.CreateSwitch(request, meeting_.place);
+  llvm::SwitchInst *back = b_.CreateSwitch(loop, meeting_.place);
   for (std::size_t i = 0; i < meeting_.rows.size(); ++i)
     back->addCase(b_.getInt32(i + 1), meeting_.rows[i].second);
   end->moveAfter(b_.GetInsertBlock());
@@ -95,8 +95,10 @@ void Lowering::emit_meeting(const Op &outer) {
 }
 
 void Lowering::finish_meetings() {
-  if (!meeting_.rows.empty())
-    keep_values_across_meetings(function_);
+  if (!meeting_.place)
+    return;
+  keep_values_across_meetings(function_);
+  save_and_restore_state();
 }
 
 llvm::Value *Lowering::lanes_where(llvm::Value *condition) {
@@ -107,17 +109,15 @@ llvm::Value *Lowering::from_lane(llvm::Value *value, llvm::Value *lane) {
   return hooks_.blocks()->shuffle(b_, value, lane, b_.getInt32(~0U));
 }
 
+llvm::Value *Lowering::highest_lane(llvm::Value *lanes) {
+  return b_.CreateSub(b_.getInt32(warp_size - 1),
+                      b_.CreateBinaryIntrinsic(llvm::Intrinsic::ctlz, lanes, b_.getFalse()));
+}
+
 /// Long rows come first, one to the warp. Then each group of lanes takes those of its own threads.
 void Lowering::serve_rows(const Op &outer, Id id, llvm::Value *asks) {
   const Op &row = f_[id];
   const auto number = [&](std::uint32_t value) { return b_.getInt32(value); };
-  llvm::Value *lane = hooks_.position_in_group(b_);
-  // The length is undefined in the other lanes.
-  llvm::Value *length = extent_of(row, 0);
-  llvm::Value *is_long = b_.CreateICmpSGT(b_.CreateSelect(asks, length, like(length, 0)), like(length, longest_row_of_group));
-  llvm::Value *long_rows = lanes_where(is_long);
-  llvm::Value *own_group =
-      b_.CreateShl(number((1U << lanes_in_group) - 1), b_.CreateAnd(lane, number(warp_size - lanes_in_group)));
   llvm::AllocaInst *waits = local(b_.getInt1Ty());
   b_.CreateStore(asks, waits);
 
@@ -128,11 +128,16 @@ void Lowering::serve_rows(const Op &outer, Id id, llvm::Value *asks) {
   llvm::Value *waiting = lanes_where(load(waits));
   b_.CreateCondBr(b_.CreateIsNull(waiting), done, round);
   b_.SetInsertPoint(round);
-  llvm::Value *is_whole_warp = b_.CreateIsNotNull(b_.CreateAnd(waiting, long_rows));
-  llvm::Value *candidates = b_.CreateAnd(waiting, b_.CreateSelect(is_whole_warp, long_rows, own_group));
+  llvm::Value *lane = hooks_.position_in_group(b_);
+  llvm::Value *length = extent_of(row, 0);
+  llvm::Value *long_rows =
+      lanes_where(b_.CreateAnd(load(waits), b_.CreateICmpSGT(length, like(length, longest_row_of_group))));
+  llvm::Value *own_group =
+      b_.CreateShl(number((1U << lanes_in_group) - 1), b_.CreateAnd(lane, number(warp_size - lanes_in_group)));
+  llvm::Value *is_whole_warp = b_.CreateIsNotNull(long_rows);
+  llvm::Value *candidates = b_.CreateSelect(is_whole_warp, long_rows, b_.CreateAnd(waiting, own_group));
   llvm::Value *has_row = b_.CreateIsNotNull(candidates);
-  llvm::Value *owner =
-      b_.CreateSub(number(warp_size - 1), b_.CreateBinaryIntrinsic(llvm::Intrinsic::ctlz, candidates, b_.getFalse()));
+  llvm::Value *owner = highest_lane(candidates);
   llvm::Value *is_owner = b_.CreateICmpEQ(owner, lane);
   b_.CreateStore(b_.CreateAnd(load(waits), b_.CreateNot(is_owner)), waits);
 
@@ -146,44 +151,85 @@ void Lowering::serve_rows(const Op &outer, Id id, llvm::Value *asks) {
     if (is_variable)
       b_.CreateStore(given, values_[value]);
   }
+  llvm::Value *ticket =
+      b_.CreateLShr(from_lane(load(meeting_.request), b_.CreateAnd(owner, warp_size - 1)), Meeting::ticket_shift);
   llvm::Value *size = b_.CreateSelect(is_whole_warp, number(warp_size), number(lanes_in_group));
-  llvm::Value *position = b_.CreateAnd(lane, b_.CreateSub(size, number(1)));
   const Accumulators parts = new_accumulators(row);
-  despite_failure([&] { guarded(has_row, false, [&] { emit_part_of_row(id, parts, position, size); }); });
+  despite_failure([&] { guarded(has_row, false, [&] { emit_part_of_row(id, parts, ticket, size); }); });
+  fold_warp(parts, size);
+  guarded(is_phase(Phase::pieces), false, [&] {
+    guarded(is_owner, false, [&] { store_partial(parts, piece_result(row, hooks_.group_number(b_))); });
+    end_task();
+  });
 
-  const auto exchange = [&](llvm::Value *own, int distance) { return hooks_.exchange(b_, own, distance); };
   for (std::size_t i = 0; i < parts.size(); ++i) {
-    fold(parts[i], lanes_in_group, lane, exchange);
-    guarded(is_whole_warp, false, [&] { fold(parts[i], warp_size, lane, exchange, lanes_in_group); });
     std::vector<llvm::AllocaInst *> leaves = parts[i].values;
     if (parts[i].has_value)
       leaves.push_back(parts[i].has_value);
     for (llvm::AllocaInst *leaf : leaves)
-      b_.CreateStore(from_lane(load(leaf), b_.CreateSub(lane, position)), leaf);
+      b_.CreateStore(from_lane(load(leaf), b_.CreateAnd(lane, b_.CreateNeg(size))), leaf);
     despite_failure([&] { guarded(is_owner, false, [&] { add_to(variables[i], parts[i]); }); });
   }
   b_.CreateBr(again);
   b_.SetInsertPoint(done);
 }
 
-/// Lanes take turns at the items, unless a reduction needs them in order.
-void Lowering::emit_part_of_row(Id id, const Accumulators &parts, llvm::Value *position, llvm::Value *size) {
+llvm::Value *Lowering::piece_result(const Op &row, llvm::Value *number) {
+  return row_table(piece_results_word, b_.CreateMul(number, like(number, partial_size(f_, row))));
+}
+
+/// With a ticket, it runs a piece of the row or gathers the results of all its pieces, and otherwise the whole row.
+void Lowering::emit_part_of_row(Id id, const Accumulators &parts, llvm::Value *ticket, llvm::Value *size) {
   const Op &row = f_[id];
-  llvm::Value *last = extent_of(row, 0);
-  llvm::Value *first = b_.CreateZExt(position, last->getType());
-  llvm::Value *step = b_.CreateZExt(size, last->getType());
-  if (program_.loops.at(id).ordered) {
-    llvm::Value *each = b_.CreateAdd(b_.CreateUDiv(b_.CreateSub(last, like(last, 1)), step), like(last, 1));
-    first = b_.CreateMul(first, each);
-    last = b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, b_.CreateAdd(first, each), last);
-    step = like(last, 1);
-  }
+  const bool ordered = program_.loops.at(id).ordered;
+  llvm::Value *length = extent_of(row, 0);
+  llvm::AllocaInst *begin = local(length->getType());
+  llvm::AllocaInst *end = local(length->getType());
+  b_.CreateStore(like(length, 0), begin);
+  b_.CreateStore(length, end);
+  guarded(b_.CreateIsNotNull(ticket), false, [&] {
+    const auto wide = [&](llvm::Value *number) { return b_.CreateZExt(number, b_.getInt64Ty()); };
+    llvm::Value *shift = log_of_piece_length();
+    llvm::Value *first = b_.CreateSub(ticket, b_.getInt32(1));
+    llvm::Value *takes_piece = is_phase(Phase::pieces);
+    for (const auto &[bound, piece] : {std::pair(begin, first), std::pair(end, ticket)}) {
+      llvm::Value *item =
+          b_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, b_.CreateShl(wide(piece), shift), wide(length));
+      b_.CreateStore(b_.CreateSelect(takes_piece, b_.CreateTrunc(item, length->getType()), like(length, 0)), bound);
+    }
+    if (parts.empty())
+      return;
+    llvm::Value *others =
+        b_.CreateTrunc(b_.CreateLShr(wide(b_.CreateSub(length, like(length, 1))), shift), b_.getInt32Ty());
+    llvm::Value *last = b_.CreateSelect(takes_piece, first, b_.CreateAdd(ticket, others));
+    forbid_unrolling(for_lanes_part(first, last, b_.getInt32(warp_size), ordered,
+                                    [&](llvm::Value *piece) { add_partial(parts, piece_result(row, piece)); }));
+  });
   across_lanes(row, 1, parts, [&](Emit) {
-    count(first, last, [&](llvm::Value *index) {
+    for_lanes_part(load(begin), load(end), size, ordered, [&](llvm::Value *index) {
       values_[row.blocks[0].front()] = index;
       emit_iteration(row);
-      return b_.CreateAdd(index, step);
     });
+  });
+}
+
+/// Lanes take turns at the numbers, unless a reduction needs them in order. It gives what `count` does.
+llvm::Value *Lowering::for_lanes_part(llvm::Value *begin, llvm::Value *end, llvm::Value *size, bool ordered,
+                                      llvm::function_ref<void(llvm::Value *)> body) {
+  llvm::Value *position = b_.CreateAnd(hooks_.position_in_group(b_), b_.CreateSub(size, b_.getInt32(1)));
+  llvm::Value *offset = b_.CreateZExt(position, end->getType());
+  llvm::Value *step = b_.CreateZExt(size, end->getType());
+  if (ordered) {
+    llvm::Value *log_of_size = b_.CreateZExt(highest_lane(size), end->getType());
+    llvm::Value *each =
+        b_.CreateLShr(b_.CreateAdd(b_.CreateSub(end, begin), b_.CreateSub(step, like(end, 1))), log_of_size);
+    offset = b_.CreateMul(offset, each);
+    end = b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, b_.CreateAdd(b_.CreateAdd(begin, offset), each), end);
+    step = like(end, 1);
+  }
+  return count(b_.CreateAdd(begin, offset), end, [&](llvm::Value *number) {
+    body(number);
+    return b_.CreateAdd(number, step);
   });
 }
 

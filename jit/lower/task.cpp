@@ -6,7 +6,7 @@ namespace ravel::jit {
 
 void lower(const Program &program, const TargetHooks &hooks, llvm::Module &module) {
   for (int task = 0; task < std::ssize(program.schedule.tasks); ++task) {
-    llvm::Function *function = hooks.declare_task(module, task_name(task));
+    llvm::Function *function = hooks.declare_task(module, task);
     if (const Id loop = program.schedule.tasks[task].loop; loop != no_op && program.function[loop].role == Role::blocks)
       hooks.blocks()->bound_threads(*function, program.loops.at(loop).most_threads);
     function->setDoesNotThrow();
@@ -16,7 +16,7 @@ void lower(const Program &program, const TargetHooks &hooks, llvm::Module &modul
 
 void Lowering::emit_task(const Task &task) {
   const Schedule &schedule = program_.schedule;
-  llvm::BasicBlock *end = after_failure_ = new_block();
+  end_ = after_failure_ = new_block();
   for (const Id id : task.imports) {
     const Op &op = f_[id];
     values_[id] = op.code == Code::index ? word(header_words + schedule.host_indices.at(id)) : from_frame(id);
@@ -30,10 +30,10 @@ void Lowering::emit_task(const Task &task) {
   emit_block(task.ops);
   switch (task.kind) {
   case Task::Kind::serial: emit_exports(task); break;
-  case Task::Kind::parallel: emit_share(f_[task.loop], task.loop); break;
+  case Task::Kind::parallel: emit_share(task); break;
   case Task::Kind::combine: emit_combination(task); break;
   }
-  continue_at(end);
+  continue_at(end_);
   b_.CreateRetVoid();
   finish_meetings();
 }
@@ -44,9 +44,17 @@ void Lowering::skip_after_failure() {
   const bool runs_first = function_.getName() == task_name(0) && schedule.steps.front().task == 0;
   if (!program_.target.is_gpu() || !schedule.can_fail || runs_first)
     return;
-  llvm::LoadInst *check =
-      b_.CreateAlignedLoad(b_.getInt64Ty(), word_at(failure_word, b_.getInt64(0)), llvm::Align(8), true);
-  go_on_if(b_.CreateIsNull(check));
+  go_on_if(b_.CreateNot(has_launch_failed()));
+}
+
+llvm::Value *Lowering::has_launch_failed() {
+  return b_.CreateIsNotNull(
+      b_.CreateAlignedLoad(b_.getInt64Ty(), word_at(failure_word, b_.getInt64(0)), llvm::Align(8), true));
+}
+
+void Lowering::end_task() {
+  b_.CreateBr(end_);
+  b_.SetInsertPoint(new_block());
 }
 
 void Lowering::go_on_if(llvm::Value *condition) {
@@ -55,17 +63,21 @@ void Lowering::go_on_if(llvm::Value *condition) {
   b_.SetInsertPoint(goes_on);
 }
 
-void Lowering::emit_share(const Op &loop, Id id) {
-  const LoopShape &shape = program_.loops.at(id);
+void Lowering::emit_share(const Task &task) {
+  const Op &loop = f_[task.loop];
+  const LoopShape &shape = program_.loops.at(task.loop);
   const Block &body = loop.blocks[0];
   const Accumulators totals = new_accumulators(loop);
   const BlockHooks *blocks = hooks_.blocks();
   llvm::Value *units = word(count_word, counter_type(loop));
-  const Share share = loop.role == Role::blocks ? blocks->share_of_block(b_, units)
-                      : blocks && totals.empty()
-                          ? blocks->share_of_thread(b_, units, f_.contains(loop, Code::parallel))
-                          : hooks_.share(b_, units, shape.ordered);
   llvm::Value *length = extent_of(loop, loop.value - 1);
+  const bool shares_rows = hooks_.group_size() > 1 && has_rows(f_, task);
+  if (shares_rows)
+    branch_on_phase();
+  llvm::Value *group = hooks_.group_number(b_); // of the first phase
+  const Share share = loop.role == Role::blocks  ? blocks->share_of_block(b_, units)
+                      : blocks && totals.empty() ? blocks->share_of_thread(b_, units, shares_rows)
+                                                 : hooks_.share(b_, units, shape.ordered);
   const auto smaller = [&](llvm::Value *a, llvm::Value *b) {
     return b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, a, b);
   };
@@ -110,9 +122,10 @@ void Lowering::emit_share(const Op &loop, Id id) {
     });
   });
   finish_streaming();
-  emit_meeting(loop);
+  if (shares_rows)
+    emit_meeting(loop);
   if (!totals.empty())
-    fold_group(totals, [&] { store_partial(totals, partial_at(loop, hooks_.group_number(b_))); });
+    fold_group(totals, [&] { store_partial(totals, partial_at(loop, group)); });
 }
 
 std::pair<llvm::Value *, llvm::Value *> Lowering::divide(llvm::Value *number, Id extent, llvm::Value *divisor) {
@@ -178,7 +191,7 @@ void Lowering::emit_combination(const Task &task) {
       return b_.CreateAdd(number, like(number, 1));
     });
     if (hooks_.unrolls_loops())
-      forbid_unrolling(*llvm::cast<llvm::PHINode>(last)->getIncomingBlock(1)->getTerminator());
+      forbid_unrolling(last);
   });
 
   fold_group(totals, [&] {

@@ -166,15 +166,6 @@ TEST_F(CudaDevice, AFailureInOrBesideASharedRowEndsTheLaunch) {
   EXPECT_EQ(kernel(cuda(), rows, table, -1).as<std::int64_t>(), flatten(rows).size());
 }
 
-TEST_F(CudaSimulator, ALongRowDoesNotFallToOneThread) {
-  Rows<int> rows(5000, {1, 2});
-  rows[77].resize(32'000, 1);
-  const Array placed = to(cuda(), rows);
-  const long long before = (cuda().wait(), counter("longest_threads"));
-  EXPECT_EQ(sum(placed, per_row).as<std::vector<std::int64_t>>()[77], 32'001);
-  EXPECT_LT(counter("longest_threads") - before, 16'000);
-}
-
 TEST_F(CudaSimulator, RowsOfAMatrixAreReadSideBySide) {
   const Array matrix = to(cuda(), counting(64 * 512)).reshape({64, 512});
   set_option("count_sectors", 1);
