@@ -75,6 +75,17 @@ GpuContest contest(const ravel::Device &gpu, Task given, const std::function<Arr
 
 std::vector<float> numbers(std::int64_t count) { return Random().between(1.0f, 2.0f, count); }
 
+GpuContest sums_contest(const ravel::Device &gpu, const std::vector<std::int32_t> &lengths) {
+  Offsets offsets{0};
+  std::partial_sum(lengths.begin(), lengths.end(), std::back_inserter(offsets));
+  const std::vector<float> values = numbers(offsets.back());
+  Task task{"cub_sum_rows", ravel::to(gpu, values), {}, ravel::to(gpu, offsets)};
+  for (std::size_t row = 0; row + 1 < offsets.size(); ++row)
+    task.expected.push_back(std::accumulate(values.begin() + offsets[row], values.begin() + offsets[row + 1], 0.0));
+  const Array rows = ravel::lists(ravel::view(offsets), task.items);
+  return contest(gpu, std::move(task), [=] { return ravel::sum(rows, ravel::per_row); }, 1);
+}
+
 } // namespace
 
 GpuContest reduce_contest(const ravel::Device &gpu, std::int64_t count) {
@@ -105,15 +116,13 @@ GpuContest sort_contest(const ravel::Device &gpu, std::int64_t count) {
 }
 
 GpuContest rows_contest(const ravel::Device &gpu, std::int64_t items, int longest) {
-  Offsets offsets = Random().draw<std::int32_t>(2 * items / longest, std::uniform_int_distribution(0, longest));
-  offsets.insert(offsets.begin(), 0);
-  std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
-  const std::vector<float> values = numbers(offsets.back());
-  Task task{"cub_sum_rows", ravel::to(gpu, values), {}, ravel::to(gpu, offsets)};
-  for (std::size_t row = 0; row + 1 < offsets.size(); ++row)
-    task.expected.push_back(std::accumulate(values.begin() + offsets[row], values.begin() + offsets[row + 1], 0.0));
-  const Array rows = ravel::lists(ravel::view(offsets), task.items);
-  return contest(gpu, std::move(task), [=] { return ravel::sum(rows, ravel::per_row); }, 1);
+  return sums_contest(gpu, Random().draw<std::int32_t>(2 * items / longest, std::uniform_int_distribution(0, longest)));
+}
+
+GpuContest huge_row_contest(const ravel::Device &gpu, std::int64_t items) {
+  std::vector<std::int32_t> lengths = Random().draw<std::int32_t>(1001, std::uniform_int_distribution(0, 8));
+  lengths[500] = static_cast<std::int32_t>(items);
+  return sums_contest(gpu, lengths);
 }
 
 } // namespace bench

@@ -15,7 +15,7 @@ std::vector<GpuCase> gpu_cases() {
   using enum GpuCase::Data;
   // Streams are many times as large as a GPU's cache.
   constexpr std::int64_t many = 1 << 24, few = 1 << 14;
-  std::vector<GpuCase> cases{{"push-aos", of(push_aos), many, few},
+  std::vector<GpuCase> cases{{"push-aos", of(push_aos), many, few, structs},
                              {"push-soa", of(push_soa), many, few},
                              {"nbody", of(nbody), 32'768, 512},
                              {"mandelbrot", of(mandelbrot), 4096, 128},
@@ -29,11 +29,11 @@ std::vector<GpuCase> gpu_cases() {
     for (const auto &[to, to_name] : layouts)
       cases.push_back({fmt::format("copy {} to {}", from_name, to_name),
                        of([from = from, to = to](std::int64_t count) { return nested_copy(count, from, to); }),
-                       many / 2, few, regular, from == aos && to == soa});
+                       many / 2, few, from == aos || to == aos ? structs : regular, from == aos && to == soa});
   cases.insert(cases.end(), {{"matmul-rows", of(matmul_rows), 1024, 64, nested},
                              {"rowsum", of(rowsum), many / 2, few, nested},
                              {"dimuon", of(dimuon), many / 4, few, nested},
-                             {"spmv", of(spmv), 1'000'000, 2 * few, nested},
+                             {"spmv", of(spmv), 1'000'000, 2 * few, skewed},
                              {"polygons", of(polygon_offsets), 177'000, 1770, nested},
                              {"reduce", reduce_contest, 4 * many, 8 * few},
                              {"scan", scan_contest, 4 * many, 2 * few},
@@ -42,6 +42,7 @@ std::vector<GpuCase> gpu_cases() {
     cases.push_back({fmt::format("rows up to {}", longest),
                      [=](const ravel::Device &gpu, std::int64_t items) { return rows_contest(gpu, items, longest); },
                      4 * many, 8 * few, nested});
+  cases.push_back({"rows, one huge", huge_row_contest, many, 1'000'000, nested});
   return cases;
 }
 

@@ -16,7 +16,14 @@ struct GpuContest {
 };
 
 struct GpuCase {
-  enum class Data : std::uint8_t { regular, nested };
+  enum class Data : std::uint8_t {
+    regular,
+    structs, ///< regular, with an array of structs
+    nested,
+    skewed, ///< nested, with rows of very unequal lengths
+  };
+
+  bool is_regular() const { return data == Data::regular || data == Data::structs; }
 
   std::string name;
   std::function<GpuContest(const ravel::Device &gpu, std::int64_t size)> make;
@@ -35,6 +42,9 @@ GpuContest scan_contest(const ravel::Device &gpu, std::int64_t count);
 GpuContest sort_contest(const ravel::Device &gpu, std::int64_t count);
 /// Sums of rows whose lengths are drawn from 0 up to `longest`.
 GpuContest rows_contest(const ravel::Device &gpu, std::int64_t items, int longest);
+
+/// Sums of one row of `items` and a thousand short ones.
+GpuContest huge_row_contest(const ravel::Device &gpu, std::int64_t items);
 
 /// A copy within the GPU that reads and writes so many bytes in all.
 Contender device_copy(const ravel::Device &gpu, std::int64_t traffic);

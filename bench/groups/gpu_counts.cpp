@@ -3,6 +3,7 @@
 #include "bench/gpu/cases.h"
 #include "bench/gpu/driver.h"
 #include "bench/gpu/ptxas.h"
+#include "bench/gpu/target.h"
 #include "bench/harness/nvrtc.h"
 
 #include <ravel/inspect.h>
@@ -11,8 +12,6 @@
 
 #include <array>
 #include <cmath>
-#include <map>
-#include <ranges>
 
 namespace bench {
 namespace {
@@ -130,80 +129,50 @@ void print(const Row &row) {
   std::fflush(stdout);
 }
 
-/// Prints whether each target is met.
-class Verdicts {
-public:
-  explicit Verdicts(std::span<const Row> rows) : rows_(rows) {}
-
-  /// `figure` gives nothing for a row that the target is not about. The worst is shown, or all that miss.
-  void at_most(const char *target, double limit, const std::function<std::optional<double>(const Row &)> &figure) {
-    std::multimap<double, std::string, std::greater<>> figures;
-    for (const Row &row : rows_)
-      if (const std::optional<double> found = row.peer ? figure(row) : std::nullopt)
-        figures.emplace(*found, fmt::format("{:.3g} on {}", *found, row.entry->name));
-    if (figures.empty())
-      return say(target, std::nullopt, "");
-    const bool is_met = figures.begin()->first <= limit;
-    const std::ranges::subrange shown(figures.begin(),
-                                      is_met ? std::next(figures.begin()) : figures.lower_bound(limit));
-    std::vector<std::string> texts;
-    for (const auto &[value, text] : shown)
-      texts.push_back(text);
-    say(target, is_met, fmt::format("{}", fmt::join(texts, ", ")));
+void judge_counts(std::span<const Row> rows) {
+  using enum Target::Bound;
+  Target local("Bytes of spills or local memory", at_most, 0);
+  Target occupancy("Occupancy over nvcc's, on the worst architecture", at_least, 1);
+  Target instructions("Instructions over nvcc's, on regular data", at_most, 1.1);
+  Target sectors("Sectors over nvcc's, on regular data", at_most, 1.1);
+  Target structs("Sectors over nvcc's, on push-aos", at_most, 0.5);
+  Target longest("Longest thread over a thread per row's, on spmv", at_most, 0.1);
+  for (const auto &[entry, ours, peer, compiling] : rows) {
+    if (!peer)
+      continue;
+    double bytes = 0, share = INFINITY;
+    for (std::size_t i = 0; i < architectures.size(); ++i) {
+      const Resources &own = ours.resources.at(i);
+      bytes = std::max<double>({bytes, 1.0 * own.spilled_bytes, 1.0 * own.local_bytes});
+      share = std::min(share, 1.0 * own.occupancy / peer->resources.at(i).occupancy);
+    }
+    local.add(entry->name, bytes);
+    occupancy.add(entry->name, share);
+    if (entry->is_regular()) {
+      instructions.add(entry->name, ours.instructions / peer->instructions);
+      sectors.add(entry->name, ours.sectors / peer->sectors);
+    }
+    if (entry->name == "push-aos")
+      structs.add(entry->name, ours.sectors / peer->sectors);
+    if (entry->name == "spmv")
+      longest.add(entry->name, ours.longest_thread / peer->longest_thread);
   }
+  for (const Target *target : {&local, &occupancy, &instructions, &sectors, &structs, &longest})
+    target->print();
+}
 
-  /// In the geometric mean.
-  void faster(const char *target, double least, double CompileTimes::*ours, double CompileTimes::*peer) {
-    double logarithms = 0, timed = 0;
-    for (const Row &row : rows_)
-      if (row.compiling) {
-        logarithms += std::log((*row.compiling).*peer / (*row.compiling).*ours);
-        ++timed;
-      }
-    const double ratio = std::exp(logarithms / std::max(timed, 1.0));
-    timed > 0 ? say(target, ratio >= least, fmt::format("{:.2f}", ratio)) : say(target, std::nullopt, "");
-  }
-
-private:
-  static void say(const char *target, std::optional<bool> is_met, const std::string &figures) {
-    fmt::print("{:<9}{:<72}{}\n", !is_met ? "not run" : *is_met ? "met" : "MISSED", target, figures);
-  }
-
-  std::span<const Row> rows_;
-};
-
-void summarize(std::span<const Row> rows) {
-  fmt::print("\n");
-  Verdicts verdicts(rows);
-  verdicts.at_most("No bytes of spills or local memory", 0, [](const Row &row) {
-    int bytes = 0;
-    for (const Resources &each : row.ours.resources)
-      bytes = std::max({bytes, each.spilled_bytes, each.local_bytes});
-    return bytes;
-  });
-  verdicts.at_most("Occupancy: nvcc's at most 1x Ravel's, on each architecture", 1, [](const Row &row) {
-    double worst = 0;
-    for (std::size_t i = 0; i < architectures.size(); ++i)
-      worst = std::max(worst, 1.0 * row.peer->resources.at(i).occupancy / row.ours.resources.at(i).occupancy);
-    return worst;
-  });
-  const auto ratio = [](double Counts::*count, std::string_view only = {}) {
-    return [=](const Row &row) {
-      const bool applies = only.empty() ? row.entry->data == GpuCase::Data::regular : row.entry->name == only;
-      return applies ? std::optional(row.ours.*count / (*row.peer).*count) : std::nullopt;
-    };
-  };
-  verdicts.at_most("Instructions on regular data: at most 1.1x nvcc's", 1.1, ratio(&Counts::instructions));
-  verdicts.at_most("Sectors on regular data: at most 1.1x nvcc's", 1.1, ratio(&Counts::sectors));
-  verdicts.at_most("Sectors of push-aos: at most 0.5x nvcc's", 0.5, ratio(&Counts::sectors, "push-aos"));
-  verdicts.at_most("Longest thread of spmv: at most 0.1x a thread per row's", 0.1,
-                   ratio(&Counts::longest_thread, "spmv"));
-  verdicts.faster("Compiling to PTX: at least 10x as fast as NVRTC", 10, &CompileTimes::to_ptx,
-                  &CompileTimes::peer_to_ptx);
-  verdicts.faster("The same with cold processor caches", 10, &CompileTimes::cold_to_ptx,
-                  &CompileTimes::peer_cold_to_ptx);
-  verdicts.faster("Compiling to a cubin: at least 2x as fast as NVRTC", 2, &CompileTimes::to_cubin,
-                  &CompileTimes::peer_to_cubin);
+void judge_compiling(std::span<const Row> rows, const char *figure, double least, double CompileTimes::*ours,
+                     double CompileTimes::*peer) {
+  double logarithms = 0, timed = 0;
+  for (const Row &row : rows)
+    if (row.compiling) {
+      logarithms += std::log((*row.compiling).*peer / (*row.compiling).*ours);
+      ++timed;
+    }
+  Target target(figure, Target::Bound::at_least, least);
+  if (timed > 0)
+    target.add("geometric mean", std::exp(logarithms / timed));
+  target.print();
 }
 
 void run(Bench &bench) {
@@ -232,7 +201,12 @@ void run(Bench &bench) {
       row.compiling = time_compiling(*nvrtc, *contest.workload, bench.settings.seconds);
     print(row);
   }
-  summarize(rows);
+  fmt::print("\n");
+  judge_counts(rows);
+  judge_compiling(rows, "Speed to PTX over NVRTC's", 10, &CompileTimes::to_ptx, &CompileTimes::peer_to_ptx);
+  judge_compiling(rows, "The same with cold processor caches", 10, &CompileTimes::cold_to_ptx,
+                  &CompileTimes::peer_cold_to_ptx);
+  judge_compiling(rows, "Speed to a cubin over NVRTC's", 2, &CompileTimes::to_cubin, &CompileTimes::peer_to_cubin);
 }
 
 const Group group("gpu-counts", "registers, instructions, sectors and compile time beside nvcc's, with no GPU", run);

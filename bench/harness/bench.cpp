@@ -134,9 +134,10 @@ bool Bench::wants(std::string_view name) const {
   return std::regex_search(name.begin(), name.end(), std::regex(settings.filter));
 }
 
-void Bench::measure(const Case &work) {
+std::vector<double> Bench::measure(const Case &work) {
+  std::vector<double> seconds(work.contenders.size(), NAN);
   if (!wants(work.name))
-    return;
+    return seconds;
   std::vector<const Contender *> to_time;
   std::vector<Outcome> untimed;
   for (const Contender &contender : work.contenders) {
@@ -149,10 +150,13 @@ void Bench::measure(const Case &work) {
   }
   std::vector<Outcome> outcomes =
       to_time.empty() ? std::vector<Outcome>() : time(to_time, work.threads, settings.seconds);
+  for (const Outcome &outcome : outcomes)
+    seconds[outcome.contender - work.contenders.data()] = outcome.timing.median;
   outcomes.insert(outcomes.end(), untimed.begin(), untimed.end());
   print_outcomes(work, outcomes);
   if (!settings.json.empty())
     append_json(settings, group_, work, outcomes);
+  return seconds;
 }
 
 Group::Group(std::string name, std::string summary, void (*run)(Bench &), Order order)

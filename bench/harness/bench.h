@@ -74,8 +74,8 @@ public:
 
   /// Whether the filter lets a case of this name run. Ask before making its data.
   bool wants(std::string_view name) const;
-  /// Checks the contenders, times them in turns, and reports.
-  void measure(const Case &work);
+  /// Checks the contenders, times them in turns, and reports. It gives the median seconds of each, or NaN if untimed.
+  std::vector<double> measure(const Case &work);
   /// For a result that the group has checked and printed itself.
   void record(bool is_right) { all_right_ &= is_right; }
   /// From now on, as with `Settings::quick`.
