@@ -34,6 +34,8 @@ public:
 
   /// Does now what the first run on that device would have to.
   virtual void load(Device /*device*/) const {}
+  /// The same on each device of its target that the process already uses. It reports no error: a run will.
+  virtual void load_ahead() const {}
   /// Gives the leaves of the result, and throws if a check fails.
   virtual std::vector<std::int64_t> run(const Launch &launch) const = 0;
   /// Compiles it again, for reading.

@@ -1,4 +1,5 @@
 #include "jit/cuda/cuda.h"
+#include "jit/cuda/gpus.h"
 #include "jit/cuda/module_loader.h"
 #include "jit/cuda/row_split.h"
 #include "jit/cuda/stream.h"
@@ -238,6 +239,15 @@ public:
     const CudaContext &context = CudaStream::of(device).gpu().context;
     const CudaContext::Current current(context);
     module_on(context, Indices::narrow);
+  }
+
+  void load_ahead() const override {
+    try {
+      for (Gpu *gpu : open_gpus())
+        if (gpu->context.target == program_->target)
+          load(gpu->home.device());
+    } catch (const Error &) { // NOLINT(bugprone-empty-catch): PTX that the driver refuses must still be readable
+    }
   }
 
   std::vector<std::int64_t> run(const Launch &launch) const override {

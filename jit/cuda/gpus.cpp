@@ -4,9 +4,13 @@
 
 #include <fmt/format.h>
 
+#include <atomic>
+
 namespace ravel {
 namespace jit {
 namespace {
+
+std::atomic<bool> is_any_open = false;
 
 struct Registry {
   std::recursive_mutex mutex;
@@ -45,6 +49,7 @@ Gpu &gpu_numbered(int ordinal) {
     const CudaContext::Current current(context);
     Gpu *&entry = registry.entry(context); // first, since it may throw
     gpu = entry = new Gpu(context, device, true);
+    is_any_open = true;
   }
   return *gpu;
 }
@@ -67,6 +72,18 @@ Gpu &gpu_in_context(CudaHandle context) {
   if (!gpu)
     gpu = new Gpu(context, device, false);
   return *gpu;
+}
+
+std::vector<Gpu *> open_gpus() {
+  std::vector<Gpu *> open;
+  if (!is_any_open)
+    return open;
+  Registry &registry = Registry::instance();
+  const std::lock_guard lock(registry.mutex);
+  for (const auto &[ordinal, gpu] : registry.by_ordinal)
+    if (gpu)
+      open.push_back(gpu);
+  return open;
 }
 
 Gpu *gpu_with_pool(CudaHandle pool) {

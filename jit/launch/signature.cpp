@@ -186,6 +186,7 @@ std::shared_ptr<const Decisions> Signature::specialize(std::span<const Argument>
   analyse(call);
   // First, since it withdraws the answers if there are too many variants.
   const std::shared_ptr<const Variant> &variant = variant_for(call);
+  variant->executable->load_ahead();
   Decisions decisions{.variant = variant,
                       .analysis = {shared_from_this(), &analysis_},
                       .assumptions = analysis_.assumptions(call.answers),

@@ -184,12 +184,15 @@ TEST_F(CudaDevice, WarpsScanListsAndRowsInOrder) {
                 exclusive_scan(combiner, 7, items).template as<T>());
     }
   };
-  for (const int count : {33, 1024, 1025, 35'000})
+  for (const int count : {33, 1024, 1025, 2049, 35'000})
     expect_same(counting(count));
   Rows<int> rows = uneven_rows();
   expect_same(rows);
   rows.resize(500);
+  rows[3] = counting(5000);
   expect_same(rows);
+  expect_same(Rows<int>{counting(1024), {}, counting(2048), counting(1)});
+  expect_same(Rows<int>(3));
 }
 
 TEST_F(CudaDevice, WarpsSortStably) {
@@ -228,6 +231,24 @@ TEST_F(CudaDevice, SinesHoldTheirAccuracyNearMultiplesOfAQuarterTurn) {
     ASSERT_FLOAT_EQ(sines[i], static_cast<float>(std::sin(-double{x[i]}))) << x[i];
     ASSERT_FLOAT_EQ(cosines[i], static_cast<float>(std::cos(double{x[i]}))) << x[i];
   }
+}
+
+TEST_F(CudaSimulator, SpecializingLeavesTheFirstLaunchNothingToLoad) {
+  const Kernel kernel("k", {"out", "in"}, scale_and_add);
+  std::vector<int> out(9), in(9, 1);
+  kernel.specialize(cuda().target(), out, in);
+  const long long before = counter("module_loads");
+  kernel(cuda(), out, in);
+  EXPECT_EQ(counter("module_loads"), before);
+  EXPECT_EQ(out[8], 2);
+}
+
+TEST_F(CudaSimulator, PtxThatTheDriverRefusesCanStillBeRead) {
+  const Kernel kernel("k", {"out", "in"}, scale_and_add, {.disk_cache = false});
+  std::vector<int> out(9), in(9);
+  set_option("jit_failure", 221);
+  EXPECT_THAT(kernel.specialize(cuda().target(), out, in).text(Stage::ptx), HasSubstr(".entry"));
+  EXPECT_THAT(error_of([&] { kernel(cuda(), out, in); }).what(), HasSubstr("221"));
 }
 
 TEST(CudaTarget, SharedMemoryOfOneKernelStaysOutOfTheNext) {

@@ -142,9 +142,10 @@ TEST_F(DiskCache, HoldsPtxForEachArchitecture) {
     return Kernel("increment", {"items"}, add_one).specialize(Target::cuda(sm), counting(3)).text(Stage::ptx);
   };
   const std::string first = ptx(80);
-  EXPECT_THAT(ptx(90), HasSubstr(".target sm_90"));
+  const std::size_t before = entries().size(); // an open GPU of that kind adds its machine code
+  EXPECT_THAT(ptx(87), HasSubstr(".target sm_87"));
   EXPECT_EQ(ptx(80), first);
-  EXPECT_THAT(entries(), SizeIs(2));
+  EXPECT_THAT(entries(), SizeIs(before + 1));
 }
 
 TEST_F(DiskCache, EightProcessesFillOneColdCache) {
