@@ -13,6 +13,9 @@ inline bool bit_at(const void *bits, std::int64_t index) {
 /// Writes a byte of 0 or 1 for each of `count` bits from `first` on.
 void unpack_bits(const void *bits, std::int64_t first, std::int64_t count, void *bytes);
 
+/// The reverse, into bits that are 0 so far. Any byte but 0 sets its bit.
+void pack_bits(const void *bytes, std::int64_t count, void *bits);
+
 /// The first bit from `begin` up to `end` that is 0, or else `end`.
 std::int64_t find_clear_bit(const void *bits, std::int64_t begin, std::int64_t end);
 

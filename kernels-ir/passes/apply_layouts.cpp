@@ -110,8 +110,12 @@ private:
     std::vector operands{base, offset};
     if (leaf->site.is_bit()) {
       const Id byte = out.emit({.code = Code::read_fixed, .type = Scalar::u8, .operands = operands, .path = op.path});
-      const Id shifted = out.apply(Code::shr, {out.cast(Scalar::i64, byte), Addressing(machine).bit(leaf->site, at)});
-      return out.apply(Code::ne, {out.apply(Code::bit_and, {shifted, out.integer(1)}), out.integer(0)});
+      // Vector units shift no narrower lanes by varying amounts.
+      const auto narrow = [&](std::int64_t value) { return out.constant(Scalar::u32, value); };
+      const Id place =
+          out.apply(Code::bit_and, {out.cast(Scalar::u32, Addressing(machine).entry(leaf->site, at)), narrow(7)});
+      const Id shifted = out.apply(Code::shr, {out.cast(Scalar::u32, byte), place});
+      return out.apply(Code::ne, {out.apply(Code::bit_and, {shifted, narrow(1)}), narrow(0)});
     }
     for (const Id value : std::span(op.operands).subspan(1))
       operands.push_back(mapped(value));

@@ -132,13 +132,21 @@ private:
     array.buffers.push_back(pointer_at(data_.locate(site, at)));
   }
 
+  void add_bits(Outgoing &array, const LayoutNode &leaf, const Items &items) const {
+    if (array.offset == 0 && leaf.site.stride == 1 && leaf.site.block == 0 && !leaf.bits)
+      pack_bits(pointer_at(data_.locate(leaf.site, items[0])), items.count,
+                array.add_buffer(divide_up(items.count, 8)));
+    else
+      array.add_bits([&](std::int64_t i) { return data_.scalar_at(leaf, items[i]) != 0; });
+  }
+
   Outgoing scalars(const LayoutNode &leaf, const Items &items) const {
     Outgoing array{.length = items.count, .buffers = {nullptr}};
     if (!is_converted(leaf)) {
       array.offset = leaf.site.is_bit() ? data_.bit(leaf.site, items[0]) : 0;
       share(array, leaf.site, items[0]);
     } else if (leaf.type == Scalar::boolean) {
-      array.add_bits([&](std::int64_t i) { return data_.scalar_at(leaf, items[i]) != 0; });
+      add_bits(array, leaf, items);
     } else {
       auto *floats = reinterpret_cast<float *>(array.add_buffer(items.count * size_of(Scalar::f32)));
       for (std::int64_t i = 0; i < items.count; ++i)
@@ -220,9 +228,13 @@ private:
       array.owners.push_back(array_.data().buffers[site.slot].owner);
       array.buffers.front() = pointer_at(data_.locate(site, start));
       array.null_count = -1;
-    } else {
-      array.set_validity([&](std::int64_t i) { return has_value(i) && (!own || bit_at(own, array.offset + i)); });
+      return array;
     }
+    if (!own && payload == &option.payload())
+      add_bits(array, option.presence(), items);
+    else
+      array.add_bits([&](std::int64_t i) { return has_value(i) && (!own || bit_at(own, array.offset + i)); });
+    array.use_last_as_validity();
     return array;
   }
 

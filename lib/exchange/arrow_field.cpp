@@ -171,7 +171,8 @@ public:
       refuse(field, Fault::bad_layout, schema ? "has a schema that was released" : "has a null pointer for a schema");
     if (depth > deepest)
       refuse(field, Fault::too_large, fmt::format("is nested more than {} deep", deepest));
-    if ((field.number = count++) >= max_type_nodes)
+    field.number = count++;
+    if (count > max_type_nodes)
       refuse(field, Fault::too_large, fmt::format("is past the {} fields that a type may have", max_type_nodes));
     read_own(*schema, field);
     is_visible &= !field.is_opaque();

@@ -16,12 +16,16 @@ using Entries = std::vector<ArrowEntry>;
 /// The values of several dictionaries as one. Each keeps its order, and values that are bytes appear once.
 class JoinedDictionary {
 public:
-  explicit JoinedDictionary(const ArrowField &field) : field_(field) {}
+  explicit JoinedDictionary(const ArrowField &whole) : whole_(whole), field_(whole.children[0]) {}
 
   std::int64_t index_of(const ArrowArray &dictionary, std::int64_t index) {
     const auto [known, is_new] = indices_.try_emplace(&dictionary);
     for (std::int64_t i = 0; is_new && i < dictionary.length; ++i)
       known->second.push_back(add({&dictionary, i}));
+    if (is_new && indices_.size() > 1 && (whole_.flags & ARROW_FLAG_DICTIONARY_ORDERED) != 0 &&
+        !std::ranges::is_sorted(known->second))
+      refuse(whole_, Fault::unsupported, "joins ordered dictionaries whose orders differ",
+             "give all chunks one dictionary first");
     return known->second[index];
   }
 
@@ -36,7 +40,8 @@ private:
     return std::ssize(values) - 1;
   }
 
-  const ArrowField &field_;
+  const ArrowField &whole_;
+  const ArrowField &field_; ///< of the values
   std::unordered_map<const ArrowArray *, std::vector<std::int64_t>> indices_;
   std::unordered_map<std::string_view, std::int64_t> by_bytes_;
 };
@@ -50,8 +55,10 @@ public:
     if (field_.has_validity())
       made_.buffers.push_back(nullptr);
     add_values();
-    if (field_.has_validity())
-      made_.set_validity([&](std::int64_t i) { return is_valid(i); });
+    if (field_.has_validity()) {
+      made_.add_bits([&](std::int64_t i) { return is_valid(i); });
+      made_.use_last_as_validity();
+    }
     return std::move(made_);
   }
 
@@ -185,7 +192,7 @@ private:
   }
 
   void add_dictionary() {
-    JoinedDictionary joined(field_.children[0]);
+    JoinedDictionary joined(field_);
     made_.add_offsets(field_, count_, [&](std::int64_t i) -> std::int64_t {
       if (!is_valid(i))
         return 0;

@@ -125,15 +125,13 @@ void Outgoing::add_bits(FunctionRef<bool(std::int64_t)> is_set) {
     bits[at >> 3] |= (is_set(i) ? 1 : 0) << (at & 7);
 }
 
-void Outgoing::set_validity(FunctionRef<bool(std::int64_t)> is_valid) {
-  std::int64_t nulls = 0;
-  add_bits([&](std::int64_t i) {
-    const bool valid = is_valid(i);
-    nulls += valid ? 0 : 1;
-    return valid;
-  });
-  null_count = nulls;
-  buffers.front() = nulls > 0 ? buffers.back() : nullptr;
+void Outgoing::use_last_as_validity() {
+  // It is padded, and has no bit set outside the entries.
+  const auto *words = static_cast<const std::uint64_t *>(buffers.back());
+  null_count = length;
+  for (const std::uint64_t word : std::span(words, divide_up(offset + length, 64)))
+    null_count -= std::popcount(word);
+  buffers.front() = null_count > 0 ? words : nullptr;
   buffers.pop_back();
 }
 

@@ -23,8 +23,8 @@ struct Outgoing {
   std::uint8_t *add_buffer(std::int64_t bytes);
   /// Adds a bitmap whose bits from `offset` on are the answers for its entries.
   void add_bits(FunctionRef<bool(std::int64_t)> is_set);
-  /// Replaces its first buffer and its null count.
-  void set_validity(FunctionRef<bool(std::int64_t)> is_valid);
+  /// Moves the bitmap that was just added to the place of its first buffer, and counts the nulls.
+  void use_last_as_validity();
   /// Adds a buffer with the answers for indices up to `count`. It throws if one does not fit the field's scalar.
   void add_offsets(const ArrowField &field, std::int64_t count, FunctionRef<std::int64_t(std::int64_t)> offset_at);
 };

@@ -209,6 +209,23 @@ def test_memory_lasts_as_long_as_either_side_needs_it():
     assert pa.total_allocated_bytes() == before
 
 
+def test_ordered_dictionaries_are_joined_only_if_their_orders_agree():
+    def joined(*dictionaries):
+        parts = [
+            pa.DictionaryArray.from_arrays([1], values, ordered=True)
+            for values in dictionaries
+        ]
+        return pa.array(ravel.asarray(pa.chunked_array(parts)))
+
+    assert joined(["low", "mid"], ["low", "mid", "high"]).dictionary.to_pylist() == [
+        "low",
+        "mid",
+        "high",
+    ]
+    with pytest.raises(ravel.Error, match="orders differ"):
+        joined(["low", "high"], ["low", "mid", "high"])
+
+
 def test_a_write_says_why_it_is_refused():
     with pytest.raises(ravel.Error, match=r"(?s)a\[\]\.x.*owner keeps read-only.*copy"):
         ravel.kernel("kernel k(a) { a[0].x = 1 }")(pa.table({"x": [0]}))

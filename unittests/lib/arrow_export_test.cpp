@@ -168,6 +168,18 @@ TEST_F(ArrowExport, WhatLiesUnderANullIsNeverLeftOverMemory) {
   EXPECT_EQ(buffer_of<int>(*out.array.children[0], 1, 300), Ints(300, 0));
 }
 
+TEST_F(ArrowExport, AListThatOutgrowsItsOffsetsWidensThemInEveryChunk) {
+  const Handmade nothings{"+w:0", INT32_MAX, {{}}, {ints({})}};
+  const Array part = to(cpu(), imported(list_of({0, INT32_MAX}, nothings)));
+  EXPECT_THAT(outline_of(part), testing::StartsWith("+l"));
+  ArrowArrayStream stream{};
+  to_arrow({part, concatenate(cpu(), {part, part})}, stream);
+  const std::vector<Array> chunks = from_arrow(stream);
+  EXPECT_THAT(outline_of(chunks[0]), testing::StartsWith("+L"));
+  EXPECT_EQ(chunks[0][0].size(), INT32_MAX);
+  EXPECT_EQ(chunks[1].flatten().size(), 2 * std::int64_t{INT32_MAX});
+}
+
 TEST_F(ArrowExport, FieldsThatShareABufferTakeNoLabelFromEachOther) {
   const Array table = imported(struct_of({ints({1}).named("n"), numbers<int>("tdD", {2}).named("day")}));
   EXPECT_EQ(outline_of(to(cpu(), table, Layout::aos())), "+s<n:i,day:i>");

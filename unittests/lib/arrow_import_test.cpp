@@ -7,6 +7,9 @@
 #include <ravel/inspect.h>
 #include <ravel/memory.h>
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 namespace ravel::test {
 namespace {
 
@@ -140,6 +143,32 @@ TEST_P(EveryDevice, ArrowBitsAreReadAtAnyOffsetByOneKernel) {
     EXPECT_EQ(out, expected);
   }
   EXPECT_EQ(pick.compilations(), 1);
+}
+
+TEST_P(EveryDevice, NoByteOutsideAnArrowBitmapIsRead) {
+  const Kernel shifted =
+      kernel({"out", "flags", "shift"}, [](const Value &out, const Value &flags, const Value &shift) {
+        parallel(out.size(), [&](const Value &i) {
+          if_((i >= shift) & (i - shift < flags.size()), [&] { out[i] = flags[i - shift]; });
+        });
+      });
+  // The bitmap fills a page between two that fault.
+  const std::size_t page = getpagesize();
+  auto *pages = static_cast<std::uint8_t *>(mmap(nullptr, 3 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  ASSERT_EQ(mprotect(pages + page, page, PROT_READ | PROT_WRITE), 0);
+  const std::string pattern = digits(static_cast<int>(8 * page), 2);
+  const Handmade all = bools(pattern);
+  std::ranges::copy(all.buffers[1], pages + page);
+  for (const std::int64_t first : {std::int64_t{0}, all.length - 83})
+    for (const int shift : {0, 5, 21}) {
+      Exchanged given(all.sliced(first, first + 83));
+      given.array.buffers[1] = pages + page;
+      std::array<bool, 200> out{};
+      shifted(device(), std::span(out.data(), out.size()), given.import(), shift);
+      for (int i = 0; i < std::ssize(out); ++i)
+        EXPECT_EQ(out[i], i >= shift && i - shift < 83 && pattern[first + i - shift] == '1') << i;
+    }
+  munmap(pages, 3 * page);
 }
 
 TEST_P(EveryDevice, AKernelSkipsWhatArrowHidesUnderANull) {
