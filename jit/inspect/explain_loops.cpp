@@ -168,6 +168,8 @@ private:
       return manner_in_warp(op, context);
     if (form == AccessForm::contiguous)
       return "contiguous";
+    if (is_read_of_bits(f_, op, *context.lanes))
+      return "contiguous bits";
     const bool writes = op.code == Code::write;
     const bool is_wide = group && WidePlan(f_, *group, *context.lanes, register_bytes(program_.target)).is_worthwhile();
     if (!group || is_indexed_read(op, *context.lanes)) {

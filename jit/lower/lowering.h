@@ -200,6 +200,10 @@ private:
     return type_of(type == Scalar::boolean ? Scalar::u8 : type, lanes);
   }
 
+  // bit_access.cpp
+  /// For a read that `is_read_of_bits`.
+  llvm::Value *read_bytes_of_bits(const Op &op);
+
   // streaming.cpp
   void plan_streaming(const Op &loop, const LoopShape &shape);
   /// Of all lanes.

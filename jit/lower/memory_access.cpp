@@ -20,6 +20,10 @@ void Lowering::emit_access(Id id, const Op &op, const AccessGroups &groups) {
 }
 
 void Lowering::emit_read(Id id, const Op &op) {
+  if (lanes_ && is_read_of_bits(f_, op, *lanes_)) {
+    values_[id] = read_bytes_of_bits(op);
+    return;
+  }
   const AccessForm form = form_of(op, lanes_);
   const bool is_scalar = form == AccessForm::uniform;
   llvm::Type *type = memory_type(fits(id) ? Scalar::i32 : op.type, is_scalar ? 1 : width());

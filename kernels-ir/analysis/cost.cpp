@@ -78,6 +78,8 @@ private:
 
   double vector_cost(Id id, const Op &op, const Block &block) {
     const double registers = std::max(1, lanes_.width() * size_of(op.type) / register_bytes_);
+    if (is_read_of_bits(f_, op, lanes_))
+      return 4 + lanes_.width() / 4.0;
     const bool is_scattered =
         op.is_access() && (lanes_.spread(op.operands[1]) == Spread::varying || !lanes_.is_uniform(op.operands[0]));
     const bool divides =

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 namespace ravel::ir {
 
@@ -129,6 +130,15 @@ std::optional<std::vector<std::int64_t>> Lanes::linear_offsets(const Op &op) con
                         std::array{constant(op.operands[0]), scales ? *known : constant(op.operands[1])});
   }
   return result;
+}
+
+bool is_read_of_bits(const Function &f, const Op &op, const Lanes &lanes) {
+  if (op.code != Code::read_fixed || op.type != Scalar::u8 || !lanes.is_uniform(op.operands[0]))
+    return false;
+  const Op &byte = f[op.operands[1]];
+  return byte.code == Code::shr && f.constant(byte.operands[1]) == 3 &&
+         lanes.spread(op.operands[1]) == Spread::varying && lanes.spread(byte.operands[0]) == Spread::linear &&
+         std::ranges::equal(lanes.offsets(byte.operands[0]), std::views::iota(0, lanes.width()));
 }
 
 } // namespace ravel::ir

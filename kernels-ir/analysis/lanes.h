@@ -68,4 +68,7 @@ inline bool is_indexed_read(const Op &op, const Lanes &lanes) {
 }
 constexpr int fewest_fields_for_rows = 3;
 
+/// Whether the lanes read the bytes that hold consecutive bits, as `bytes[(first + i) >> 3]` does.
+bool is_read_of_bits(const Function &f, const Op &op, const Lanes &lanes);
+
 } // namespace ravel::ir

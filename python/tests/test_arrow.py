@@ -226,6 +226,16 @@ def test_ordered_dictionaries_are_joined_only_if_their_orders_agree():
         joined(["low", "high"], ["low", "mid", "high"])
 
 
+def test_vector_lanes_share_the_bytes_of_a_bitmap():
+    fill = ravel.kernel(
+        "kernel fill(a, out) { parallel i in 0..len(a) { out[i] = value_or(a[i], 0) } }"
+    )
+    assert re.search(
+        r"has_value +contiguous bits",
+        fill.explain(pa.array([1, None]), np.zeros(2, np.int64)),
+    )
+
+
 def test_a_write_says_why_it_is_refused():
     with pytest.raises(ravel.Error, match=r"(?s)a\[\]\.x.*owner keeps read-only.*copy"):
         ravel.kernel("kernel k(a) { a[0].x = 1 }")(pa.table({"x": [0]}))

@@ -171,6 +171,30 @@ TEST_P(EveryDevice, NoByteOutsideAnArrowBitmapIsRead) {
   munmap(pages, 3 * page);
 }
 
+TEST_P(EveryDevice, BitsAreReadAlongRowsOfAnyLength) {
+  const std::string pattern = digits(2100, 4);
+  const Handmade flags = bools(pattern);
+  Ints offsets{3};
+  std::vector<std::int64_t> expected;
+  for (const int length : {0, 1, 7, 8, 9, 31, 64, 65, 130, 1500}) {
+    expected.push_back(std::ranges::count(pattern.substr(offsets.back(), length), '1'));
+    offsets.push_back(offsets.back() + length);
+  }
+  std::vector<std::int64_t> out(expected.size());
+  kernel({"out", "rows"}, [](const Value &totals, const Value &rows) {
+    parallel(totals.size(), [&](const Value &i) { totals[i] = sum(rows[i]); });
+  })(device(), out, imported(list_of(offsets, flags)));
+  EXPECT_EQ(out, expected);
+
+  // A kernel that indexes bytes in the same way gets whole bytes.
+  Bytes spread(100);
+  kernel({"out", "bytes", "first"}, [](const Value &to, const Value &bytes, const Value &first) {
+    parallel(to.size(), [&](const Value &i) { to[i] = bytes[(first + i) >> 3]; });
+  })(device(), spread, flags.buffers[1], std::int64_t{13});
+  for (std::size_t i = 0; i < spread.size(); ++i)
+    EXPECT_EQ(spread[i], flags.buffers[1][(13 + i) / 8]) << i;
+}
+
 TEST_P(EveryDevice, AKernelSkipsWhatArrowHidesUnderANull) {
   const Kernel total = kernel({"out", "tracks"}, [](const Value &out, const Value &all) {
     parallel(out.size(), [&](const Value &i) {
