@@ -57,11 +57,10 @@ private:
     for (std::size_t axis = 0; axis < node.extents.size(); ++axis)
       if (const std::int64_t extent = data_.read(node.extents[axis], at); extent < 0)
         return report(node, fmt::format("axis {} has the extent {}", axis, extent));
-    const std::int64_t runs = data_.run_count(node, at);
-    if (runs > 0 && node.pointer && data_.read(*node.pointer, at) == 0)
+    if (node.pointer && data_.read(*node.pointer, at) == 0 && data_.run_count(node, at) > 0)
       return report(node, "has elements but a null pointer");
     if (node.element().needs_structure_check)
-      for (std::int64_t which = 0; which < runs; ++which)
+      for (std::int64_t which = 0, runs = data_.run_count(node, at); which < runs; ++which)
         check(node.element(), data_.run(node, at, which));
   }
 

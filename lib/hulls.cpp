@@ -68,6 +68,8 @@ bool Hulls::add(int argument, const LayoutNode &leaf, bool written) {
 }
 
 [[gnu::flatten]] bool Hulls::are_apart(std::span<const Data> arguments) const {
+  if (buffer_count_ < 2)
+    return true;
   std::array<Hull, 64> on_stack;
   std::vector<Hull> on_heap(buffer_count_ > on_stack.size() ? buffer_count_ : 0);
   Hull *const hulls = on_heap.empty() ? on_stack.data() : on_heap.data();

@@ -1,5 +1,6 @@
 #include "lib/tensor.h"
 
+#include "lib/aggregate_type.h"
 #include "lib/allocation.h"
 #include "lib/borrow.h"
 #include "lib/diagnostics.h"
@@ -186,18 +187,23 @@ std::vector<std::int64_t> dense_strides(std::span<const std::int64_t> shape, std
 }
 
 Tensor as_column(Tensor tensor) {
+  const auto refuse = [](std::size_t axis) {
+    fail(Fault::bad_layout, fmt::format("the items of a column do not follow each other along axis {}", axis),
+         "make a copy in row-major order");
+  };
   for (std::size_t axis = tensor.shape.size() - 1; axis > 0; --axis) {
     const std::int64_t length = tensor.shape[axis];
     LayoutNode row(Type::fixed_array(tensor.item->type, length));
     row.element_bytes = length > 1 ? tensor.strides[axis] : tensor.item_bytes;
     if (row.element_bytes < tensor.item_bytes)
-      fail(Fault::bad_layout, fmt::format("the items of a column do not follow each other along axis {}", axis),
-           "make a contiguous copy");
+      refuse(axis);
     tensor.item_bytes = length > 0 ? (length - 1) * row.element_bytes + tensor.item_bytes : 0;
     row.element_bytes = std::max<std::int64_t>(row.element_bytes, 1);
     row.children.push_back(*tensor.item);
     tensor.item = &intern(std::move(row));
   }
+  if (tensor.shape.size() > 1 && tensor.shape[0] > 1 && tensor.strides[0] < tensor.item_bytes)
+    refuse(0);
   tensor.shape = tensor.shape.first(1);
   tensor.strides = tensor.strides.first(1);
   return tensor;
@@ -230,6 +236,23 @@ Argument TensorArgument::hold(const Tensor &tensor) {
   words_[0] = tensor.address;
   write_axes(tensor, form, &words_[1]);
   return Argument(words_[0]).redirected(container_layout(form), words_.data(), nullptr);
+}
+
+const LayoutNode &side_by_side(const std::vector<std::string> &names, std::span<const LayoutNode *const> parts,
+                               std::int64_t spacing) {
+  std::vector<LayoutNode> children;
+  std::vector<Type> members;
+  for (const LayoutNode *part : parts) {
+    const std::int64_t offset = spacing * std::ssize(children);
+    LayoutNode &child = children.emplace_back(*part);
+    child.site.offset += offset;
+    for (Word *word : child.words())
+      word->site.offset += word->source == Word::Source::stored ? offset : 0;
+    members.push_back(child.type);
+  }
+  LayoutNode whole(aggregate_type(names, members));
+  whole.children = std::move(children);
+  return intern(std::move(whole));
 }
 
 std::optional<ArrayAsTensor> ArrayAsTensor::of(const Array &array) {

@@ -49,6 +49,10 @@ private:
   std::array<std::int64_t, 1 + 2 * max_rank> words_; ///< the address, the extents and the strides
 };
 
+/// A record of scalars and of `TensorArgument`s whose objects lie `spacing` bytes apart, or a tuple if it has no names.
+RAVEL_API const LayoutNode &side_by_side(const std::vector<std::string> &names,
+                                         std::span<const LayoutNode *const> parts, std::int64_t spacing);
+
 /// An array's memory as a tensor. Fixed arrays that are its items become further axes.
 struct RAVEL_API ArrayAsTensor {
   /// Empty unless each item is one stretch of bytes.

@@ -61,32 +61,6 @@ Datum plain_value(nb::handle ndarray) {
   return script::item_of({.type = one.type(), .array = one}, 0);
 }
 
-nb::object take_value(Type type, std::span<const std::int64_t> &words) {
-  if (type.kind() == Kind::scalar) {
-    const Scalar scalar = type.scalar();
-    const std::int64_t word = std::exchange(words, words.subspan(1)).front();
-    return scalar == Scalar::boolean ? nb::cast(word != 0)
-           : is_float(scalar)        ? nb::cast(float_value(scalar, word))
-           : scalar == Scalar::u64   ? nb::cast(static_cast<std::uint64_t>(word))
-                                     : nb::cast(word);
-  }
-  nb::list parts;
-  for (std::int64_t i = 0; type.kind() == Kind::fixed_array && i < type.length(); ++i)
-    parts.append(take_value(type.element(), words));
-  for (const Field &field : type.fields())
-    parts.append(take_value(field.type, words));
-  if (type.is_complex())
-    return nb::steal(PyComplex_FromDoubles(nb::cast<double>(parts[0]), nb::cast<double>(parts[1])));
-  if (is_option(type))
-    return parts[0].is(Py_True) ? nb::object(parts[1]) : nb::none();
-  if (type.kind() != Kind::record)
-    return type.kind() == Kind::tuple ? nb::object(nb::tuple(parts)) : parts;
-  nb::dict record;
-  for (std::size_t i = 0; i < parts.size(); ++i)
-    record[nb::cast(type.fields()[i].name)] = parts[i];
-  return record;
-}
-
 } // namespace
 
 Array to_array(nb::handle value, Spacing spacing) {
@@ -99,10 +73,12 @@ Array to_array(nb::handle value, Spacing spacing) {
                            .c_str());
 }
 
-Arguments::Arguments(nb::handle tuple) : storage_(PyTuple_GET_SIZE(tuple.ptr()), &scratch_), arguments_(&scratch_) {
-  arguments_.reserve(storage_.size());
-  for (std::size_t i = 0; i < storage_.size(); ++i)
-    arguments_.push_back(convert(PyTuple_GET_ITEM(tuple.ptr(), i), storage_[i]));
+[[gnu::flatten]] Arguments::Arguments(std::span<PyObject *const> values)
+    : storage_(values.size(), &scratch_), arguments_(&scratch_), structs_(&scratch_) {
+  arguments_.reserve(values.size());
+  for (std::size_t i = 0; i < values.size(); ++i)
+    if (!add_number_or_ndarray(values[i], storage_[i], arguments_))
+      arguments_.push_back(convert(values[i]));
 }
 
 const Device &Arguments::device() const {
@@ -110,19 +86,45 @@ const Device &Arguments::device() const {
   return gpu_ ? *gpu_ : host;
 }
 
-Argument Arguments::convert(nb::handle value, Storage &storage) {
-  if (const std::optional<Number> number = number_in(value)) {
-    storage.word = number->word;
-    return Argument(storage.word).redirected(script::scalar_layout(number->type, number->weak), &storage.word, nullptr);
-  }
-  if (is_ndarray(value))
-    return storage.tensor.hold(tensor_of(value));
+[[gnu::noinline]] Argument Arguments::convert(nb::handle value) {
   if (nb::isinstance<Array>(value)) {
     auto &array = nb::cast<Array &>(value);
     note_device(array);
     return array;
   }
-  return arrays_.emplace_back(script::pack(datum_of(value)));
+  if (const std::optional<Argument> flat = Members::can_hold(value) ? as_struct(value) : std::nullopt)
+    return *flat;
+  return arrays_.emplace_back(pack(value));
+}
+
+bool Arguments::add_number_or_ndarray(nb::handle value, Storage &storage, std::pmr::vector<Argument> &list) {
+  if (const std::optional<Number> number = number_in(value)) {
+    storage.word = number->word;
+    list.push_back(
+        Argument(storage.word).redirected(script::scalar_layout(number->type, number->weak), &storage, nullptr));
+    return true;
+  }
+  if (!is_ndarray(value))
+    return false;
+  list.push_back((new (&storage.tensor) TensorArgument)->hold(tensor_of(value)));
+  return true;
+}
+
+std::optional<Argument> Arguments::as_struct(nb::handle value) {
+  Members members(value, &scratch_);
+  std::pmr::vector<Storage> storage(members.values().size(), &scratch_);
+  std::pmr::vector<Argument> parts(&scratch_);
+  parts.reserve(storage.size());
+  for (const nb::object &member : members.values()) {
+    Storage &own = storage[parts.size()];
+    if (!add_number_or_ndarray(member, own, parts) || parts.back().object() != &own)
+      return std::nullopt;
+  }
+  if (parts.empty())
+    return std::nullopt;
+  const Argument whole = parts.front().redirected(members.layout(parts, sizeof(Storage)), storage.data(), nullptr);
+  structs_.push_back({std::move(members), std::move(storage)});
+  return whole;
 }
 
 Datum Arguments::datum_of(nb::handle value, int depth) {
@@ -144,18 +146,12 @@ Datum Arguments::datum_of(nb::handle value, int depth) {
             .parts = {{Scalar::f64, word_of(PyComplex_RealAsDouble(value.ptr())), true},
                       {Scalar::f64, word_of(PyComplex_ImagAsDouble(value.ptr())), true}}};
 
-  if (PyDict_Check(value.ptr()) || PyTuple_Check(value.ptr())) {
-    const bool is_dict = PyDict_Check(value.ptr());
-    std::vector<std::string> names;
-    for (const nb::handle name : is_dict ? nb::borrow(value) : nb::getattr(value, "_fields", nb::tuple())) {
-      if (!PyUnicode_Check(name.ptr()))
-        throw nb::type_error(("the keys of a dict name fields, so they must be str, not " + class_name(name)).c_str());
-      names.push_back(nb::cast<std::string>(name));
-    }
+  if (Members::can_hold(value)) {
+    const Members members(value, &scratch_);
     std::vector<Datum> parts;
-    for (const nb::handle part : is_dict ? nb::object(nb::borrow<nb::dict>(value).values()) : nb::borrow(value))
+    for (const nb::object &part : members.values())
       parts.push_back(datum_of(part, depth + 1));
-    return script::aggregate(std::move(parts), names);
+    return script::aggregate(std::move(parts), members.names());
   }
 
   std::optional<Array> array = own_array(value, Spacing::variable);
@@ -171,11 +167,6 @@ void Arguments::note_device(const Array &array) {
   const MemorySpace &host = device().memory();
   if (!gpu_ && std::ranges::any_of(array.data().buffers, [&](const Buffer &each) { return each.space != &host; }))
     gpu_ = array.device();
-}
-
-nb::object to_python(const Result &result) {
-  std::span<const std::int64_t> words = result.leaves();
-  return result.has_value() ? take_value(result.type(), words) : nb::none();
 }
 
 } // namespace ravel::python

@@ -1,9 +1,11 @@
 // Types, layouts, arrays, and the functions that make them.
 
+#include "lib/borrow.h"
 #include "python/arguments.h"
 #include "python/capsules.h"
 #include "python/dtypes.h"
 #include "python/numpy.h"
+#include "python/values.h"
 
 #include <ravel/array_ops.h>
 #include <ravel/files.h>
@@ -69,6 +71,7 @@ void bind_classes(nb::module_ &module) {
       .def("__len__", &Array::size)
       .def("__getitem__", &Array::field)
       .def("__getitem__", &sliced)
+      .def("__getitem__", &item_at)
       .def("flatten", &Array::flatten, nb::call_guard<nb::gil_scoped_release>())
       .def(
           "to_json", [](const Array &self) { return to_json(self); }, nb::call_guard<nb::gil_scoped_release>())
@@ -84,6 +87,7 @@ void bind_classes(nb::module_ &module) {
 
 void bind_views(nb::module_ &module) {
   module.def("to_array", [](nb::handle value) { return to_array(value); }, "value"_a.none());
+  module.def("column", [](nb::handle value) { return to_array(value, Spacing::fixed); }, "value"_a);
   module.def(
       "zip",
       [](const nb::dict &columns) {
@@ -104,10 +108,27 @@ void bind_views(nb::module_ &module) {
   module.def(
       "layout",
       [](nb::handle value, const std::string &name) {
-        const Arguments data(nb::make_tuple(value));
-        return without_gil([&] { return draw_layout(data[0], name); });
+        const Array packed = Arguments().pack(value);
+        return without_gil([&] { return draw_layout(packed, name); });
       },
       "value"_a, "name"_a = "value");
+}
+
+/// Copies that stand in for another library's data. Nobody would see a write to them.
+void bind_stand_ins(nb::module_ &module) {
+  const nb::call_guard<nb::gil_scoped_release> unlocked;
+  module.def(
+      "read_only_join",
+      [](const std::vector<Array> &chunks) {
+        return detail::immutable_view(concatenate(cpu(), std::vector<Argument>(chunks.begin(), chunks.end())));
+      },
+      "chunks"_a, unlocked);
+  module.def(
+      "read_only_take",
+      [](const Array &items, const Array &indices) {
+        return detail::immutable_view(take(cpu(), items, indices, Layout::soa()));
+      },
+      "items"_a, "indices"_a, unlocked);
 }
 
 void bind_makers(nb::module_ &module) {
@@ -143,7 +164,7 @@ void bind_makers(nb::module_ &module) {
   module.def(
       "copy",
       [](nb::handle source, nb::handle target) {
-        const Arguments data(nb::make_tuple(source, target));
+        const Arguments data(std::array{source.ptr(), target.ptr()});
         without_gil([&] { copy(data[0], data[1]); });
       },
       "source"_a, "target"_a);
@@ -168,6 +189,7 @@ void bind_makers(nb::module_ &module) {
 void bind_arrays(nb::module_ &module) {
   bind_classes(module);
   bind_views(module);
+  bind_stand_ins(module);
   bind_makers(module);
 }
 

@@ -1,9 +1,7 @@
 #include "python/capsules.h"
 
 #include "jit/exchange/dlpack_abi.h"
-#include "lib/borrow.h"
 
-#include <ravel/array_ops.h>
 #include <ravel/arrow.h>
 #include <ravel/dlpack.h>
 
@@ -98,11 +96,6 @@ nb::tuple to_arrow_capsules(const Array &array, nb::handle /*requested_schema*/)
   return nb::make_tuple(schema, data);
 }
 
-/// Nobody would see a write to the copy.
-Array read_only_copy(const std::vector<Array> &chunks) {
-  return detail::immutable_view(concatenate(cpu(), std::vector<Argument>(chunks.begin(), chunks.end())));
-}
-
 } // namespace
 
 void bind_exports(nb::class_<Array> &array) {
@@ -128,7 +121,6 @@ void bind_capsules(nb::module_ &module) {
         return without_gil([&] { return from_arrow(stream); });
       },
       "stream"_a);
-  module.def("read_only_copy", &read_only_copy, "chunks"_a, nb::call_guard<nb::gil_scoped_release>());
 }
 
 } // namespace ravel::python

@@ -15,7 +15,7 @@ namespace {
 /// Text is a fixed array of these, which an `Array` can carry along whatever its length.
 template <class Char> Type character_type() {
   static const Type type({.kind = Kind::opaque,
-                          .name = sizeof(Char) == 1 ? "byte of a string" : "character of a string",
+                          .name = sizeof(Char) == 1 ? "string_byte" : "string_char",
                           .reason = "is text",
                           .object = {.size = sizeof(Char),
                                      .construct = [](void *at) { std::memset(at, 0, sizeof(Char)); },

@@ -1,6 +1,7 @@
 // Modules and kernels: calling them, and looking at them.
 
 #include "python/arguments.h"
+#include "python/values.h"
 
 #include <ravel/inspect.h>
 #include <ravel/language.h>
@@ -28,8 +29,15 @@ template <class Enum> Enum named(const std::string &name, const char *what, std:
   throw nb::value_error(message.c_str());
 }
 
-Kernel kernel_of(const Module &module, const std::optional<std::string> &name, const std::string &floats,
-                 bool bounds_checks, const std::string &vectorize, bool disk_cache) {
+PyObject *call(PyObject *self, PyObject *const *values, std::size_t count_and_flag, PyObject *keywords);
+
+/// Python calls it by the vectorcall protocol, since a bound method would cost as much as the rest of a small launch.
+struct Callable : Kernel {
+  vectorcallfunc entry = call;
+};
+
+Callable kernel_of(const Module &module, const std::optional<std::string> &name, const std::string &floats,
+                   bool bounds_checks, const std::string &vectorize, bool disk_cache) {
   const std::vector<std::string> names = module.kernels();
   if (!name && names.size() != 1)
     throw Error({.fault = Fault::unknown_name,
@@ -40,35 +48,33 @@ Kernel kernel_of(const Module &module, const std::optional<std::string> &name, c
     const nb::gil_scoped_acquire held;
     nb::print(nb::cast(line));
   };
-  return module.kernel(name ? *name : names.front(),
-                       {.floats = named<Floats>(floats, "floats", {"contracted", "strict", "fast_math"}),
-                        .bounds_checks = bounds_checks,
-                        .vectorize = named<Vectorize>(vectorize, "vectorize", {"automatic", "always", "never"}),
-                        .disk_cache = disk_cache,
-                        .print = print});
+  return {module.kernel(name ? *name : names.front(),
+                        {.floats = named<Floats>(floats, "floats", {"contracted", "strict", "fast_math"}),
+                         .bounds_checks = bounds_checks,
+                         .vectorize = named<Vectorize>(vectorize, "vectorize", {"automatic", "always", "never"}),
+                         .disk_cache = disk_cache,
+                         .print = print})};
 }
 
 /// The one keyword of a call.
-const Device *chosen_device(PyObject *keywords) {
+const Device *chosen_device(nb::handle keywords, PyObject *const *values) {
   const Device *device = nullptr;
-  for (const auto &[name, value] : nb::borrow<nb::dict>(keywords)) {
+  for (const nb::handle name : nb::borrow<nb::tuple>(keywords)) {
     if (PyUnicode_CompareWithASCIIString(name.ptr(), "device") != 0)
       throw nb::type_error("a kernel takes its arguments by position, and only device by keyword");
-    if (!value.is_none() && !nb::try_cast(value, device))
+    if (*values != Py_None && !nb::try_cast(nb::handle(*values), device))
       throw nb::type_error("device must be a ravel.Device, such as ravel.cpu() or ravel.cuda()");
   }
   return device;
 }
 
-/// The type's own slot, since a bound method would cost as much as the rest of a small launch.
-PyObject *call(PyObject *self, PyObject *values, PyObject *keywords) try {
-  if (!nb::inst_ready(self))
-    throw nb::type_error("a kernel comes from ravel.kernel or a ravel.Module");
-  const Device *chosen = keywords ? chosen_device(keywords) : nullptr;
-  const Arguments arguments(values);
+PyObject *call(PyObject *self, PyObject *const *values, std::size_t count_and_flag, PyObject *keywords) try {
+  const std::size_t count = PyVectorcall_NARGS(count_and_flag);
+  const Device *chosen = keywords ? chosen_device(keywords, values + count) : nullptr;
+  const Arguments arguments({values, count});
   const Device &device = chosen ? *chosen : arguments.device();
   const Result result = without_gil([&] {
-    Result launched = nb::inst_ptr<Kernel>(self)->launch(device, arguments.all());
+    Result launched = nb::inst_ptr<Callable>(self)->launch(device, arguments.all());
     // The lender knows nothing of Ravel's stream.
     if (arguments.borrows_from_gpu())
       device.wait();
@@ -81,24 +87,45 @@ PyObject *call(PyObject *self, PyObject *values, PyObject *keywords) try {
   return PyObject_CallNoArgs(rethrow.ptr());
 }
 
+std::span<PyObject *const> items_of(const nb::args &values) {
+  return {PySequence_Fast_ITEMS(values.ptr()), values.size()};
+}
+
 /// A method that gives `look(kernel, device, arguments)`.
 template <class... Extra, class Look> auto looking(Look look) {
-  return [look](const Kernel &kernel, const nb::args &values, const std::optional<Device> &device, Extra... extra) {
-    const Arguments arguments(values);
+  return [look](const Callable &kernel, const nb::args &values, const std::optional<Device> &device, Extra... extra) {
+    const Arguments arguments(items_of(values));
     return without_gil([&] { return look(kernel, device.value_or(arguments.device()), arguments.all(), extra...); });
   };
 }
 
-std::string code(const Kernel &kernel, const std::string &stage_name, const nb::args &values,
+std::string code(const Callable &kernel, const std::string &stage_name, const nb::args &values,
                  const std::optional<Device> &device, std::optional<int> sm) {
   const auto stage = named<Stage>(stage_name, "the stage", {"ir", "leaf_ir", "llvm", "assembly", "ptx"});
-  const Arguments arguments(values);
+  const Arguments arguments(items_of(values));
   Target target = sm ? Target::cuda(*sm) : device.value_or(arguments.device()).target();
   if (stage == Stage::ptx && !target.is_gpu())
     target = Target::cuda(90);
   if (stage == Stage::assembly)
     target = Target::cpu();
   return without_gil([&] { return kernel.specialize_for(target, arguments.all()).text(stage); });
+}
+
+nb::class_<Callable> callable_class(nb::module_ &module) {
+  // An instance that was never constructed would have no entry.
+  const newfunc refuse = [](PyTypeObject *, PyObject *, PyObject *) {
+    return PyErr_Format(PyExc_TypeError, "a kernel comes from ravel.kernel or a ravel.Module");
+  };
+  const PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void *>(&PyVectorcall_Call)},
+                               {Py_tp_new, reinterpret_cast<void *>(refuse)},
+                               {0, nullptr}};
+  nb::class_<Callable> bound(module, "Kernel", nb::type_slots(slots), nb::is_final());
+  const nb::object sample = nb::inst_alloc(bound);
+  auto *const type = reinterpret_cast<PyTypeObject *>(bound.ptr());
+  type->tp_vectorcall_offset =
+      detail::address_of(&nb::inst_ptr<Callable>(sample)->entry) - detail::address_of(sample.ptr());
+  type->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
+  return bound;
 }
 
 void bind_reports(nb::module_ &module) {
@@ -122,8 +149,7 @@ void bind_reports(nb::module_ &module) {
 void bind_kernels(nb::module_ &module) {
   using All = std::span<const Argument>;
   bind_reports(module);
-  static const PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void *>(&call)}, {0, nullptr}};
-  nb::class_<Kernel>(module, "Kernel", nb::type_slots(slots), nb::is_final())
+  callable_class(module)
       .def_prop_ro("name", &Kernel::name)
       .def_prop_ro("parameters", &Kernel::parameters)
       .def_prop_ro("compilations", &Kernel::compilations)
@@ -144,7 +170,7 @@ void bind_kernels(nb::module_ &module) {
              return sweep(kernel, device, arguments, {.seconds = seconds});
            }),
            "arguments"_a, "device"_a = nb::none(), "seconds"_a = 1.0)
-      .def("__repr__", [](const Kernel &kernel) { return "<ravel.Kernel " + kernel.name() + ">"; });
+      .def("__repr__", [](const Callable &kernel) { return "<ravel.Kernel " + kernel.name() + ">"; });
 
   nb::class_<Module>(module, "Module")
       .def(nb::init<std::string, std::string>(), "text"_a, "file"_a = "<text>")

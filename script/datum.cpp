@@ -1,6 +1,7 @@
 #include "script/datum.h"
 
 #include "kernels-ir/builder/option.h"
+#include "lib/aggregate_type.h"
 #include "lib/allocation.h"
 #include "lib/composer.h"
 #include "lib/diagnostics.h"
@@ -134,13 +135,10 @@ Datum of_array(const Array &array) { return {.type = array.type(), .array = arra
 
 Datum aggregate(std::vector<Datum> parts, const std::vector<std::string> &names) {
   std::vector<Type> members;
-  std::vector<Field> fields;
-  for (const Datum &part : parts) {
+  members.reserve(parts.size());
+  for (const Datum &part : parts)
     members.push_back(part.type);
-    if (!names.empty())
-      fields.push_back({names[fields.size()], part.type});
-  }
-  return {.type = names.empty() ? Type::tuple(members) : Type::record(std::move(fields)), .parts = std::move(parts)};
+  return {.type = aggregate_type(names, members), .parts = std::move(parts)};
 }
 
 const Array &expect_array(const Datum &value) {
@@ -191,6 +189,12 @@ Datum read(const Element &element) {
   const LayoutNode &node = *element.node;
   if (node.type.kind() == Kind::scalar)
     return {node.type, fetch_scalar(data, node, element.at)};
+  if (node.type.kind() == Kind::opaque && !detail::is_string(node.type))
+    throw Error({.fault = Fault::unsupported,
+                 .reason = "is neither a number nor a string, so it has no value here",
+                 .advice = "take the other fields by name",
+                 .path = "array" + node.path,
+                 .type = node.type.text()});
   if (node.type.kind() == Kind::opaque)
     return string(std::string(text_at(data, node, element.at)));
   if (is_sequence(node.type))

@@ -35,7 +35,7 @@ RAVEL_API Datum aggregate(std::vector<Datum> parts, const std::vector<std::strin
 /// Zeros, nulls, empty strings and empty lists.
 Datum zero_of(Type type);
 /// A plain value from its leaves, which it takes from the front of `words`.
-Datum from_words(Type type, std::span<const std::int64_t> &words);
+RAVEL_API Datum from_words(Type type, std::span<const std::int64_t> &words);
 
 const Array &expect_array(const Datum &value);
 std::int64_t expect_integer(const Datum &value);

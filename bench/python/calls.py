@@ -76,6 +76,7 @@ def cases(count: int) -> list[Case]:
     counts = random.poisson(8, max(count // 8, 2))
     points = {name: random.random(counts.sum()) for name in "xy"}
     rows = ak.unflatten(ak.zip(points), counts)
+    picked = rows[np.arange(len(rows)) % 2 == 0]
     arrow = pa.array(ravel.asarray(rows))
     out = np.zeros(len(rows))
     return [
@@ -83,6 +84,7 @@ def cases(count: int) -> list[Case]:
         Case("NumPy, structured", push, (records, 0.5), (records, 0.5)),
         Case("dict of 4", push_columns, (columns, 0.5), (tuple(columns.values()), 0.5)),
         Case("Awkward", lengths, (rows, out), (rows, out)),
+        Case("Awkward, after a mask", lengths, (picked, out), (picked, out)),
         Case("pyarrow", lengths, (arrow, out), (rows, out)),
     ]
 
@@ -101,7 +103,7 @@ def main() -> None:
     one_thread = ravel.cpu(threads=1)
     print("| Argument | Items | Ravel, µs | Numba, µs | Speed | Ravel from C++, µs |")
     print("|---|---|---|---|---|---|")
-    for count, number in ((4, 2000), (1000, 500), (4_000_000, 1)):
+    for count, number in ((4, 300), (1000, 300), (4_000_000, 1)):
         for case in cases(count):
             kernel = KERNELS.kernel(case.peer.__name__)
             large = lambda a, b, kernel=kernel: kernel(a, b, device=one_thread)

@@ -1,25 +1,27 @@
 """Awkward's arrays as Ravel's. They are immutable, so kernels only read them."""
 
 import weakref
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ravel import _core
 
-# By the id of a living layout. A copy is never kept, since the NumPy array behind a layout can still change.
-_views: dict[int, _core.Array] = {}
+# A view, or a function that copies. Copies are not kept, since the NumPy arrays behind
+# a layout can still change.
+_Plan = _core.Array | Callable[[], _core.Array]
+
+_plans: dict[int, _Plan] = {}  # by the id of a living layout
 
 
 def adopt(layout: Any) -> _core.Array:
-    array = _views.get(id(layout))
-    if array is None:
-        conversion = _Conversion()
-        array = _core.to_array(conversion.convert(layout))
-        if not conversion.has_copied:
-            _views[id(layout)] = array
-            weakref.finalize(layout, _views.pop, id(layout))
-    return array
+    plan = _plans.get(id(layout))
+    if plan is None:
+        # A plan must not keep its layout alive, so it is made from a twin.
+        plan = _plans[id(layout)] = _plan(layout.copy())
+        weakref.finalize(layout, _plans.pop, id(layout))
+    return _follow(plan)
 
 
 def read_only(data: Any) -> np.ndarray:
@@ -28,52 +30,75 @@ def read_only(data: Any) -> np.ndarray:
     return view
 
 
-class _Conversion:
-    def __init__(self) -> None:
-        self.has_copied = False
+def _follow(plan: _Plan) -> _core.Array:
+    return plan() if callable(plan) else plan
 
-    def convert(self, node: Any) -> _core.Array | np.ndarray:
-        from awkward import contents
 
-        if node.parameter("__array__") is None:
-            if isinstance(node, contents.NumpyArray) and _is_evenly_rising(node.data):
-                return read_only(node.data)
-            if (
-                isinstance(node, contents.ListOffsetArray)
-                and node.offsets.dtype.kind == "i"
-            ):
-                return _core.lists(
-                    read_only(node.offsets.data), self.convert(node.content)
-                )
-            if (
-                isinstance(node, contents.RecordArray)
-                and node.fields
-                and not node.is_tuple
-            ):
-                return _core.zip(
-                    {name: self.convert(node.content(name)) for name in node.fields}
-                )
-            if isinstance(node, contents.UnmaskedArray):
-                return self.convert(node.content)
-        return self.through_arrow(node)
+def _combined(make: Callable[..., _core.Array], *parts: _Plan) -> _Plan:
+    if any(map(callable, parts)):
+        return lambda: make(*map(_follow, parts))
+    return make(*parts)
 
-    def through_arrow(self, node: Any) -> _core.Array:
-        import awkward
 
-        arrow = awkward.to_arrow(node, extensionarray=False)
-        own = {
-            np.asarray(each).ctypes.data
-            for each in awkward.to_buffers(node)[2].values()
-        }
-        self.has_copied |= any(
-            each and each.address not in own for each in arrow.buffers()
-        )
+def _plan(node: Any) -> _Plan:
+    from awkward import contents
+
+    if node.parameter("__array__") in ("string", "bytestring"):
+        return _through_arrow(node)
+    match node:
+        case contents.NumpyArray():
+            return _numbers(node.data)
+        case contents.UnmaskedArray():
+            return _plan(node.content)
+        case contents.RecordArray() if node.fields:
+            names = node.fields
+            columns = (_plan(node.content(name)) for name in names)
+            return _combined(lambda *each: _core.zip(dict(zip(names, each))), *columns)
+        case contents.ListOffsetArray() if node.offsets.dtype.kind == "i":
+            offsets = _numbers(node.offsets.data)
+            return _combined(_core.lists, offsets, _plan(node.content))
+        case contents.IndexedArray():
+            return _picked(_plan(node.content), node.index.data)
+        case contents.ListArray() | contents.ListOffsetArray():
+            return _scattered_rows(node)
+    return _through_arrow(node)
+
+
+def _numbers(data: Any) -> _Plan:
+    values = read_only(data)
+    if values.flags.c_contiguous or (
+        values.ndim == 1 and values.strides[0] >= values.itemsize
+    ):
+        return _core.column(values)
+    return lambda: _core.column(read_only(values.copy()))
+
+
+def _picked(items: _Plan, indices: Any) -> _Plan:
+    at = _core.to_array(np.asarray(indices))
+    return lambda: _core.read_only_take(_follow(items), at)
+
+
+def _scattered_rows(node: Any) -> _Plan:
+    starts = np.asarray(node.starts.data, np.int64)
+    counts = np.asarray(node.stops.data, np.int64)[: len(starts)] - starts
+    offsets = np.concatenate([[0], np.cumsum(counts)])
+    indices = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], counts)
+    items = _picked(_plan(node.content), indices)
+    return _combined(_core.lists, _numbers(offsets), items)
+
+
+def _through_arrow(node: Any) -> _Plan:
+    import awkward
+
+    def convert() -> Any:
+        return awkward.to_arrow(node, extensionarray=False)
+
+    def view(arrow: Any) -> _core.Array:
         return _core.from_arrow_array(*arrow.__arrow_c_array__())
 
-
-def _is_evenly_rising(data: Any) -> bool:
-    """Whether it can be a column as it is."""
-    values = np.asarray(data)
-    return values.flags.c_contiguous or (
-        values.ndim == 1 and values.strides[0] >= values.itemsize
-    )
+    arrow = convert()
+    buffers = awkward.to_buffers(node)[2].values()
+    own = {np.asarray(each).ctypes.data for each in buffers}
+    if all(each.address in own for each in arrow.buffers() if each):
+        return view(arrow)
+    return lambda: view(convert())

@@ -40,7 +40,7 @@ def adopt(value: Any) -> _core.Array | np.ndarray | None:
         return _core.from_arrow_array(*value.__arrow_c_array__())
     if hasattr(value, "__arrow_c_stream__"):
         parts = chunks(value)
-        return parts[0] if len(parts) == 1 else _core.read_only_copy(parts)
+        return parts[0] if len(parts) == 1 else _core.read_only_join(parts)
     if hasattr(value, "__dlpack__"):
         return _from_dlpack(value, writable=False)
     if isinstance(value, (list, range)) or hasattr(value, "__array__"):

@@ -43,6 +43,7 @@ def with_nulls(a):
             a[3:4], ak.to_regular(ak.to_packed(a[3:4].hits)), "hits"
         ),
         with_nulls,
+        lambda a: with_nulls(a)[[7, 2, 7]],
     ],
 )
 def test_kernels_agree_with_awkward(change, device):
@@ -51,6 +52,12 @@ def test_kernels_agree_with_awkward(change, device):
     totals(a, out, device=device)
     assert out.tolist() == ak.sum(a.hits.e * a.hits.good, axis=1).tolist()
     assert ak.from_arrow(pa.array(ravel.asarray(a))).tolist() == a.tolist()
+
+
+def test_tuples_are_records_with_numbers_for_names():
+    pairs = ak.combinations(ak.Array([[1, 2, 3j], []]), 2)
+    last = ravel.kernel("kernel k(a) { return a[0][2].0 * a[0][2].1 }")
+    assert last(pairs) == 6j
 
 
 def test_memory_is_shared_and_read_only():
@@ -73,10 +80,11 @@ def test_a_change_to_the_numpy_array_behind_is_seen(cut):
     assert first(rows) == 5
 
 
-def test_nothing_outlives_the_array():
+@pytest.mark.parametrize("cut", [slice(None), [1, 0], [1, None]])
+def test_nothing_outlives_the_array(cut):
     x = np.ones(6)
     watch = weakref.ref(x)
-    rows = ak.unflatten(x, [2, 4])
+    rows = ak.unflatten(x, [2, 4])[cut]
     assert len(ravel.asarray(rows)) == 2
     del x, rows
     gc.collect()

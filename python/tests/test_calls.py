@@ -1,5 +1,6 @@
 import array
 import collections
+import itertools
 import pickle
 import subprocess
 import sys
@@ -54,6 +55,17 @@ def test_a_dict_is_a_record_of_whatever_it_holds(device):
     with pytest.raises(ravel.Error) as raised:
         same({"name": "m", "log": print})
     assert raised.value.paths == ["x.name", "x.log"]
+
+
+def test_dicts_and_tuples_of_columns_keep_their_members_apart(device):
+    kernel = ravel.kernel("""kernel k(w, t) {
+      parallel i in 0..len(w.x) { w.x[i] = w.k * w.y[i, 1] + t.1[i] * t.0 }
+    }""")
+    for names in itertools.permutations("xyk"):
+        values = {"x": np.zeros(3, "f4"), "y": np.eye(3, dtype="f4").T, "k": 2}
+        members = {name: values[name] for name in names}
+        kernel(members, (10, np.arange(6, dtype="i2")[::-2]), device=device)
+        assert values["x"].tolist() == [50, 32, 10]
 
 
 def test_many_arguments():

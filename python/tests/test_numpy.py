@@ -1,5 +1,6 @@
 import ctypes
 import gc
+import json
 import mmap
 import weakref
 
@@ -195,6 +196,19 @@ def test_columns_become_records_and_rows(device):
     assert rows.to_json() == "[[1,4],[],[7,10,13]]"
     with pytest.raises(ravel.Error, match="has 4 items, but pos has 5"):
         ravel.zip({"pos": pos, "vel": vel[1:]})
+
+
+def test_items_are_pythons_values(device, tmp_path):
+    items = [{"name": "é", "at": None, "hits": [1.5]}, {"name": "", "at": 2, "hits": []}]
+    (tmp_path / "a.json").write_text(json.dumps(items))
+    a = ravel.to(device, ravel.load(tmp_path / "a.json"))
+    assert [{**each, "hits": list(each["hits"])} for each in a] == items
+    assert a[-1]["at"] == 2 and ravel.asarray(np.eye(2))[1][1] == 1
+    with pytest.raises(IndexError):
+        a[-3]
+    for dtype in ("O", "U2"):
+        with pytest.raises(ravel.Error, match="neither a number nor a string"):
+            ravel.asarray(np.zeros(1, dtype))[0]
 
 
 def test_files(tmp_path):
