@@ -155,11 +155,13 @@ Datum Arguments::datum_of(nb::handle value, int depth) {
   }
 
   std::optional<Array> array = own_array(value, Spacing::variable);
-  if (!array && (array = own_array(adopted(value), Spacing::variable)))
-    borrows_from_gpu_ |= array->device().is_gpu();
+  const bool is_foreign = !array;
+  if (is_foreign)
+    array = own_array(adopted(value), Spacing::variable);
   if (!array)
     return {Type::opaque(class_name(value), "is a Python object")};
   note_device(*array);
+  borrows_from_gpu_ |= is_foreign && gpu_ && array->device().is_gpu();
   return {.type = array->type(), .array = array};
 }
 

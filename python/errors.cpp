@@ -32,7 +32,7 @@ const char *name_of(Fault fault) {
 
 /// Messages may quote bytes of a file that are not UTF-8.
 nb::object text(std::string_view bytes) {
-  return nb::steal(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "backslashreplace"));
+  return nb::steal(PyUnicode_DecodeUTF8(bytes.data(), static_cast<Py_ssize_t>(bytes.size()), "backslashreplace"));
 }
 
 /// The functions that the advice names are in this module too.

@@ -102,7 +102,7 @@ def main() -> None:
     # Numba has one thread here, and Ravel's only shows on large inputs.
     one_thread = ravel.cpu(threads=1)
     print("| Argument | Items | Ravel, µs | Numba, µs | Speed | Ravel from C++, µs |")
-    print("|---|---|---|---|---|---|")
+    print("|---|--:|--:|--:|--:|--:|")
     for count, number in ((4, 300), (1000, 300), (4_000_000, 1)):
         for case in cases(count):
             kernel = KERNELS.kernel(case.peer.__name__)

@@ -16,8 +16,8 @@ enum class Memory : std::int32_t { cpu = 1, cuda = 2, pinned = 3, managed = 13 }
 enum class Code : std::uint8_t { signed_int = 0, unsigned_int = 1, ieee = 2, bfloat = 4, complex = 5, boolean = 6 };
 
 struct Place {
-  Memory memory;
-  std::int32_t id;
+  Memory memory = Memory::cpu;
+  std::int32_t id = 0;
 };
 
 struct Dtype {

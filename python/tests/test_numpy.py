@@ -199,7 +199,10 @@ def test_columns_become_records_and_rows(device):
 
 
 def test_items_are_pythons_values(device, tmp_path):
-    items = [{"name": "é", "at": None, "hits": [1.5]}, {"name": "", "at": 2, "hits": []}]
+    items = [
+        {"name": "é", "at": None, "hits": [1.5]},
+        {"name": "", "at": 2, "hits": []},
+    ]
     (tmp_path / "a.json").write_text(json.dumps(items))
     a = ravel.to(device, ravel.load(tmp_path / "a.json"))
     assert [{**each, "hits": list(each["hits"])} for each in a] == items
