@@ -43,6 +43,8 @@ private:
       for (int axis = 0; axis <= last; ++axis)
         units = checked_product(units, axis < last ? value(axis) : 1);
       words_[count_word] = units;
+      for (int axis = 1; axis <= last; ++axis)
+        runner_.note_extent(step.op->operands[axis], value(axis));
       if (step.op->role != Role::blocks)
         return runner_.run_parallel(step.task, shape, units);
       BlockSize threads{1, 1, 1};

@@ -50,6 +50,8 @@ public:
   virtual ~TaskRunner() = default;
 
   virtual void run_serial(int task) = 0;
+  /// Before a loop over several axes runs, for each but the first. The length is above 0.
+  virtual void note_extent(Id /*extent*/, std::int64_t /*length*/) {}
   /// Runs the combining task too, if the loop has one.
   virtual void run_parallel(int task, const LoopShape &shape, std::int64_t units) = 0;
   /// Only on a target whose threads form blocks themselves. `threads` starts with x.

@@ -117,6 +117,18 @@ public:
 
   void run_serial(int task) override { launch(task, 1, {1, 1, 1}); }
 
+  void note_extent(Id extent, std::int64_t length) override {
+    const std::optional<int> position = program_.values.position_of_divisor(extent);
+    if (!position)
+      return;
+    const int first = program_.word_count() + *position;
+    const auto divisor = words_.subspan(first).first<LaunchValues::divisor_words>();
+    LaunchValues::write_divisor(length, divisor);
+    if (spilled_at_ != 0)
+      stream_.upload(spilled_at_ + std::int64_t{8} * (first - program_.first_input()), divisor.data(),
+                     divisor.size_bytes());
+  }
+
   void run_parallel(int task, const LoopShape &shape, std::int64_t units) override {
     const auto start = [&] { shape.partial_words > 0 ? reduce(task, units) : cover(task, units); };
     module_.tasks[task].rows ? split_huge_rows(task, units, start) : start();

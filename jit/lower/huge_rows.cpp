@@ -11,6 +11,7 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
+#include <algorithm>
 #include <bit>
 
 namespace ravel::jit {
@@ -135,17 +136,20 @@ llvm::Value *Lowering::update_next_list(llvm::AtomicRMWInst::BinOp how, llvm::Va
 
 void Lowering::suspend_at_huge_rows(llvm::Value *request) {
   // A request with a ticket matches no loop.
-  llvm::Value *length = b_.getInt64(0);
+  const bool is_narrow =
+      std::ranges::all_of(meeting_.rows, [&](const auto &row) { return counter_type(f_[row.first]) == Scalar::i32; });
+  llvm::Value *longest = row_word(longest_of_warp_word, is_narrow ? Scalar::i32 : Scalar::i64);
+  llvm::Value *length = like(longest, 0);
   for (std::size_t i = 0; i < meeting_.rows.size(); ++i)
     length = b_.CreateSelect(b_.CreateICmpEQ(request, b_.getInt32(i + 1)),
-                             scalar(f_[meeting_.rows[i].first].operands[0]), length);
-  llvm::Value *is_huge = b_.CreateAnd(b_.CreateICmpUGT(length, row_word(longest_of_warp_word)),
-                                      b_.CreateICmpULT(length, b_.getInt64(longest_listed_row)));
+                             b_.CreateSExt(extent_of(f_[meeting_.rows[i].first], 0), length->getType()), length);
+  llvm::Value *is_huge = both(b_.CreateICmpUGT(length, longest),
+                              is_narrow ? nullptr : b_.CreateICmpULT(length, b_.getInt64(longest_listed_row)));
   llvm::Value *huge = lanes_where(is_huge);
   guarded(b_.CreateIsNotNull(huge), false, [&] {
     llvm::Value *weight =
-        b_.CreateLShr(b_.CreateAdd(length, b_.getInt64((1 << log_of_shortest_piece) - 1)), log_of_shortest_piece);
-    llvm::Value *added = b_.CreateOr(b_.CreateShl(weight, low_bits), 1);
+        b_.CreateLShr(b_.CreateAdd(length, like(length, (1 << log_of_shortest_piece) - 1)), log_of_shortest_piece);
+    llvm::Value *added = b_.CreateOr(b_.CreateShl(b_.CreateZExt(weight, b_.getInt64Ty()), low_bits), 1);
     llvm::Value *before = update_next_list(llvm::AtomicRMWInst::Add, b_.CreateSelect(is_huge, added, b_.getInt64(0)));
     llvm::Value *row = low_part(b_, before);
     llvm::Value *ticket = b_.CreateAdd(row, b_.getInt32(1));

@@ -27,10 +27,9 @@ LaunchValues::LaunchValues(const Function &function) : computed_(function.ops.si
         roots.push_back(operand);
     if (op.code == Code::parallel && op.role != Role::threads)
       std::ranges::copy_if(op.extents().subspan(1), std::back_inserter(divisors_), [&](Id extent) {
-        return known[extent] && !function.constant(extent) && std::ranges::count(divisors_, extent) == 0;
+        return !function.constant(extent) && std::ranges::count(divisors_, extent) == 0;
       });
   });
-  roots.insert(roots.end(), divisors_.begin(), divisors_.end());
   slice_ = Slice(function, std::move(roots));
 }
 
@@ -50,19 +49,16 @@ void LaunchValues::compute(std::span<const std::int64_t> inputs, std::span<std::
   Scratch<1024> scratch;
   std::pmr::vector<std::int64_t> all(slice_.steps().size(), &scratch);
   slice_.evaluate([&](const Slice::Step &leaf) { return inputs[leaf.op->value]; }, all);
-  auto next = words.begin();
-  for (const int root : slice_.roots().first(values_.size()))
-    *next++ = all[root];
-  for (const int root : slice_.roots().last(divisors_.size())) {
-    // Rounding up errs by less than the divisor, which no dividend below 2^63, or 2^31, can magnify to a whole step.
-    const auto divisor = static_cast<std::uint64_t>(std::max<std::int64_t>(all[root], 1));
-    next[shift] = static_cast<std::int64_t>(std::bit_width(divisor - 1));
-    const Wide inverse = ((Wide{1} << (63 + next[shift])) + divisor - 1) / divisor;
-    next[inverse_64] = static_cast<std::int64_t>(inverse);
-    next[inverse_32] = static_cast<std::int64_t>(((inverse - 1) >> 32) + 1);
-    next[negative] = -static_cast<std::int64_t>(divisor);
-    next += divisor_words;
-  }
+  std::ranges::transform(slice_.roots(), words.begin(), [&](int root) { return all[root]; });
+}
+
+/// Rounding up errs by less than the divisor, which no dividend below 2^63, or 2^31, can magnify to a whole step.
+void LaunchValues::write_divisor(std::int64_t extent, std::span<std::int64_t, divisor_words> words) {
+  words[shift] = static_cast<std::int64_t>(std::bit_width(static_cast<std::uint64_t>(extent - 1)));
+  const Wide inverse = ((Wide{1} << (63 + words[shift])) + extent - 1) / extent;
+  words[inverse_64] = static_cast<std::int64_t>(inverse);
+  words[inverse_32] = static_cast<std::int64_t>(((inverse - 1) >> 32) + 1);
+  words[negative] = -extent;
 }
 
 } // namespace ravel::ir

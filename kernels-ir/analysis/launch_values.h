@@ -27,6 +27,8 @@ public:
   std::optional<int> position_of_divisor(Id extent) const;
 
   void compute(std::span<const std::int64_t> inputs, std::span<std::int64_t> words) const;
+  /// A divisor may depend on the data, so its words are written only when its loop is about to run.
+  static void write_divisor(std::int64_t extent, std::span<std::int64_t, divisor_words> words);
 
 private:
   std::vector<bool> computed_;

@@ -106,6 +106,28 @@ TEST_F(CudaDevice, IndicesOfSeveralAxesAreFoundWithoutDividing) {
   }
 }
 
+TEST_F(CudaDevice, NorIsAnExtentFromTheDataDividedBy) {
+  // With so many fields, the words of a launch lie in memory.
+  for (const int fields : {1, 600}) {
+    const Kernel kernel("k", {"widths", "wide"}, [](Value widths, Value wide) {
+      Var total = std::int64_t{0};
+      for_(widths.size(), [&](Value round) {
+        total += sum({3, widths[round]}, [&](Value y, Value x) {
+          Var all = y * 1000 + x;
+          for (std::size_t field = 0; field < wide.type().element().fields().size(); ++field)
+            all += wide[0][field];
+          return Value(all);
+        });
+      });
+      return Value(total);
+    });
+    const Array wide = zeros(cuda(), Type::tuple(std::vector<Type>(fields, Scalar::i32)), {1}, Layout::soa());
+    const std::vector<int> widths{5, 1, 8};
+    EXPECT_EQ(kernel(cuda(), widths, wide).as<std::int64_t>(), 3000 * 14 + 3 * (10 + 28));
+    EXPECT_THAT(kernel.specialize(cuda().target(), widths, wide).text(Stage::ptx), Not(HasSubstr("div.u64")));
+  }
+}
+
 TEST_F(CudaDevice, RowsAreSharedFromInsideBranchesAndLoops) {
   const Kernel kernel("k", {"rows", "out"}, [](Value rows, Value out) {
     return sum(rows.size(), [&](Value i) {
