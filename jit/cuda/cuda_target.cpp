@@ -17,6 +17,7 @@ namespace Intrinsic = llvm::Intrinsic;
 
 constexpr unsigned global_memory = 1;
 constexpr unsigned block_memory = 3;
+constexpr unsigned parameter_memory = 101;
 
 llvm::Value *call_library(Builder &b, std::string_view name, llvm::ArrayRef<llvm::Value *> operands) {
   llvm::Type *type = operands[0]->getType();
@@ -39,9 +40,15 @@ llvm::Value *thread_number(Builder &b) {
   return b.CreateAdd(first, read(Intrinsic::nvvm_read_ptx_sreg_tid_x));
 }
 
+/// The address of one. Its address space tells LLVM at once that no store can change it.
+llvm::Value *parameter_word(Builder &b, unsigned parameter, int index) {
+  llvm::Value *words =
+      b.CreateAddrSpaceCast(b.GetInsertBlock()->getParent()->getArg(parameter), b.getPtrTy(parameter_memory));
+  return b.CreateConstGEP1_64(b.getInt64Ty(), words, index);
+}
+
 llvm::Value *header_word(Builder &b, HeaderWord which, llvm::Type *type) {
-  llvm::Value *words = b.GetInsertBlock()->getParent()->getArg(0);
-  return b.CreateAlignedLoad(type, b.CreateConstGEP1_64(b.getInt64Ty(), words, which), llvm::Align(8));
+  return b.CreateAlignedLoad(type, parameter_word(b, 0, which), llvm::Align(8));
 }
 
 /// A shuffle moves 32 bits.
@@ -88,9 +95,7 @@ public:
             b.CreateSelect(has_unit, count, llvm::ConstantInt::get(type, 0)), nullptr, true};
   }
 
-  llvm::Value *row_word_address(Builder &b, RowWord which) const override {
-    return b.CreateConstGEP1_64(b.getInt64Ty(), b.GetInsertBlock()->getParent()->getArg(1), which);
-  }
+  llvm::Value *row_word_address(Builder &b, RowWord which) const override { return parameter_word(b, 1, which); }
 
   llvm::Value *thread_index(Builder &b, int axis) const override {
     constexpr std::array registers{Intrinsic::nvvm_read_ptx_sreg_tid_x, Intrinsic::nvvm_read_ptx_sreg_tid_y,
@@ -163,13 +168,11 @@ public:
   }
 
   llvm::Value *word_address(Builder &b, int index) const override {
-    llvm::Value *words = b.GetInsertBlock()->getParent()->getArg(0);
-    if (const int first = program_.first_input(); index >= first && program_.spills_inputs()) {
-      words = b.CreateAlignedLoad(b.getPtrTy(global_memory), b.CreateConstGEP1_64(b.getInt64Ty(), words, first),
-                                  llvm::Align(8));
-      index -= first;
-    }
-    return b.CreateConstGEP1_64(b.getInt64Ty(), words, index);
+    const int first = program_.first_input();
+    if (index < first || !program_.spills_inputs())
+      return parameter_word(b, 0, index);
+    llvm::Value *rest = b.CreateAlignedLoad(b.getPtrTy(global_memory), parameter_word(b, 0, first), llvm::Align(8));
+    return b.CreateConstGEP1_64(b.getInt64Ty(), rest, index - first);
   }
 
   unsigned address_space() const override { return global_memory; }

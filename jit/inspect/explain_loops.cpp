@@ -76,7 +76,7 @@ private:
     }
     std::string how = is_gpu_ ? "on GPU threads" : (context.loop ? "" : "on threads, ") + vector_use(op, shape);
     if (is_gpu_ && context.loop && op.role == Role::plain)
-      how = fmt::format("by its thread up to {} items, by {} lanes up to {}, and else by the warp",
+      how = fmt::format("by its thread up to {} items, by {} lanes up to {}, and else by one or more warps",
                         longest_row_of_thread, lanes_in_group, longest_row_of_group);
     if (!op.reductions().empty())
       how += fmt::format("; {}{}", counted(op.reductions().size(), "reduction"), shape.ordered ? ", in order" : "");

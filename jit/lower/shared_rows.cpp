@@ -1,7 +1,7 @@
 // A parallel loop inside another, on a GPU. A thread runs a short row alone. With a longer one it goes to the task's
 // one meeting place, where each thread also ends up once it has finished or failed. So the whole warp comes together
 // there, whatever branches and loops its lanes were in. It runs the waiting rows, and their threads go back.
-// How a row is split depends on nothing but its length, so its reductions repeat.
+// How a warp splits a row depends on nothing but its length, so its reductions repeat.
 
 #include "jit/lower/lowering.h"
 
@@ -33,6 +33,19 @@ std::vector<Id> values_from_thread(const Function &f, const Op &outer, const Op 
       found.push_back(id);
   });
   return found;
+}
+
+/// Whether the row reaches memory that the launch changes, which its thread may do before and after it too.
+bool needs_order(const Function &f, const Op &row) {
+  const auto reaches = [&](const Op &op) {
+    return f.contains(op, Code::read) || f.contains(op, Code::write) || f.contains(op, Code::atomic);
+  };
+  return reaches(row) || std::ranges::any_of(row.reductions(), [&](Id each) { return reaches(f[each]); });
+}
+
+/// After `fold_warp`. A fused product rounds differently when its sides are swapped.
+bool ends_in_all_lanes(const Function &f, const Op &reduction) {
+  return !reduction.identities().empty() && reduction.commutative && !f.contains(reduction, Code::fma);
 }
 
 /// Paths lead through the meeting place from before a value's definition to its uses, since a warp may wake there.
@@ -80,10 +93,14 @@ void Lowering::emit_meeting(const Op &outer) {
   llvm::Value *loop = b_.CreateAnd(request, Meeting::loop_mask);
 
   b_.CreateStore(b_.getFalse(), has_failed_);
-  hooks_.blocks()->order_warp(b_);
+  const bool orders =
+      std::ranges::any_of(meeting_.rows, [&](const auto &row) { return needs_order(f_, f_[row.first]); });
+  if (orders)
+    hooks_.blocks()->order_warp(b_);
   for (std::size_t i = 0; i < meeting_.rows.size(); ++i)
     serve_rows(outer, meeting_.rows[i].first, b_.CreateICmpEQ(loop, b_.getInt32(i + 1)));
-  hooks_.blocks()->order_warp(b_);
+  if (orders)
+    hooks_.blocks()->order_warp(b_);
   if (program_.schedule.can_fail)
     end_unless(b_.CreateIsNull(lanes_where(load(has_failed_))));
 
@@ -166,8 +183,9 @@ void Lowering::serve_rows(const Op &outer, Id id, llvm::Value *asks) {
     std::vector<llvm::AllocaInst *> leaves = parts[i].values;
     if (parts[i].has_value)
       leaves.push_back(parts[i].has_value);
-    for (llvm::AllocaInst *leaf : leaves)
-      b_.CreateStore(from_lane(load(leaf), b_.CreateAnd(lane, b_.CreateNeg(size))), leaf);
+    if (!ends_in_all_lanes(f_, f_[parts[i].reduction]))
+      for (llvm::AllocaInst *leaf : leaves)
+        b_.CreateStore(from_lane(load(leaf), b_.CreateAnd(lane, b_.CreateNeg(size))), leaf);
     despite_failure([&] { guarded(is_owner, false, [&] { add_to(variables[i], parts[i]); }); });
   }
   b_.CreateBr(again);

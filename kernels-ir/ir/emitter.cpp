@@ -49,7 +49,7 @@ bool Emitter::Equal::operator()(Id a, Id b) const {
 }
 
 Emitter::Emitter(Header header, Policy policy)
-    : f_{std::move(header)}, policy_(policy), mergeable_(64, Hash{&f_}, Equal{&f_}) {
+    : f_{std::move(header)}, policy_(policy), mergeable_(256, Hash{&f_}, Equal{&f_}) {
   for (const Input &input : f_.inputs)
     input_positions_.emplace(key_of(input), std::ssize(input_positions_));
   open({{}, Code::result, new_serial()});
@@ -100,16 +100,15 @@ Id Emitter::emit(Op op) {
     return *simpler;
   const auto id = static_cast<Id>(f_.ops.size());
   f_.ops.push_back(std::move(op));
-  if (is_mergeable(f_[id])) {
-    if (const auto equal = mergeable_.find(id); equal != mergeable_.end()) {
+  if (is_mergeable(f_[id]))
+    if (const auto [equal, is_new] = mergeable_.insert(id); !is_new) {
       if (is_visible(*equal)) {
         f_.ops.pop_back();
         return *equal;
       }
       mergeable_.erase(equal);
+      mergeable_.insert(id);
     }
-    mergeable_.insert(id);
-  }
   Draft &home = open_[home_depth(f_[id])];
   home.ops.push_back(id);
   serials_.push_back(home.serial);

@@ -6,11 +6,13 @@ namespace {
 
 class Liveness {
 public:
-  explicit Liveness(const Function &f) : f_(f), live_(f.ops.size()), needs_(f.ops.size()) {
+  explicit Liveness(const Function &f) : f_(f), live_(f.ops.size()), owners_(f.ops.size()), needs_(f.ops.size()) {
     scan(f.body, no_op, no_op);
     while (!pending_.empty()) {
       const Id id = pending_.back();
       pending_.pop_back();
+      if (owners_[id] != no_op)
+        mark(owners_[id]);
       for (const std::vector<Id> *needed : {&f[id].operands, &std::as_const(needs_[id])})
         for (const Id other : *needed)
           mark(other);
@@ -24,8 +26,7 @@ private:
   void scan(const Block &block, Id owner, Id reduction) {
     for (const Id id : block) {
       const Op &op = f_[id];
-      if (owner != no_op)
-        needs_[id].push_back(owner);
+      owners_[id] = owner;
       const bool is_only_structure = op.code == Code::if_ || op.code == Code::for_ || op.code == Code::parallel;
       if (op.code == Code::set)
         needs_[op.operands[0]].push_back(id);
@@ -44,7 +45,8 @@ private:
 
   const Function &f_;
   std::vector<bool> live_;
-  std::vector<std::vector<Id>> needs_; ///< besides operands: the block's owner, and a variable's assignments
+  std::vector<Id> owners_;             ///< of each operation's block
+  std::vector<std::vector<Id>> needs_; ///< a variable's assignments, or the effects in a combiner
   std::vector<Id> pending_;
 };
 
