@@ -3,7 +3,7 @@ function(ravel_cut_libclc output)
   find_file(RAVEL_LIBCLC nvptx64--.bc PATHS /usr/lib/clc /usr/share/clc PATH_SUFFIXES clc)
   if(NOT RAVEL_LIBCLC)
     message(FATAL_ERROR "libclc's nvptx64--.bc was not found. Name it with -DRAVEL_LIBCLC=FILE, or pass "
-                        "-DRAVEL_GPU_MATH=OFF to do without exp, sin and the like on GPUs.")
+                        "-DRAVEL_GPU_MATH=OFF to do without most elementary functions on GPUs.")
   endif()
   find_program(RAVEL_LLVM_OPT opt PATHS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
 

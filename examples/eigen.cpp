@@ -32,8 +32,6 @@ Eigen::MatrixXd numbers(Eigen::Index rows, Eigen::Index columns) {
 }
 
 template <class Matrix> void try_matrix(const ravel::Device &device, const std::string &name, Matrix &&a) {
-  expect(ravel::view(a).template as_view<double, 2>().data == a.data(), name + " was copied");
-
   const Eigen::VectorXd x = numbers(a.cols(), 1);
   Eigen::MatrixXd results = Eigen::MatrixXd::Zero(3, a.rows());
   multiply(device, a, x, results.row(1)); // whose items are 3 apart
@@ -47,7 +45,6 @@ template <class Matrix> void try_matrix(const ravel::Device &device, const std::
 
 void try_points(const ravel::Device &device) {
   std::vector<Eigen::Vector3f> points{{1, 2, 3}, {4, 5, 6}};
-  expect(ravel::view(points).as_view<float, 2>().data == points[0].data(), "the points were copied");
   add_to_rows(device, points, Eigen::Vector3f(10, 20, 30));
   expect(points == std::vector<Eigen::Vector3f>{{11, 22, 33}, {14, 25, 36}}, "the points were written wrongly");
   std::printf("  %-16s %s\n", "vector<Vector3f>", ravel::Argument(points).type().text().c_str());
@@ -71,6 +68,7 @@ void try_all(const ravel::Device &device) {
 
 int main() try {
   try_all(ravel::cpu());
+  expect(ravel::counters(ravel::cpu()).allocations.calls == 0, "a launch on the CPU made a temporary copy");
   if (ravel::cuda_device_count() > 0)
     try_all(ravel::cuda());
 } catch (const std::exception &error) {

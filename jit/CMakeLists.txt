@@ -6,7 +6,7 @@ target_include_directories(ravel-jit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 # The disk cache tells builds apart by it.
 target_link_options(ravel-jit INTERFACE LINKER:--build-id)
 
-option(RAVEL_GPU_MATH "Embed libclc, for exp, sin and the like on GPUs" ON)
+option(RAVEL_GPU_MATH "Embed libclc, for elementary functions on GPUs" ON)
 if(RAVEL_GPU_MATH)
   set(bitcode ${CMAKE_CURRENT_BINARY_DIR}/libclc.bc)
   include(${PROJECT_SOURCE_DIR}/cmake/libclc.cmake)

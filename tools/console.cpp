@@ -2,7 +2,7 @@
 
 #include <ravel/error.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 #include <system_error>

@@ -3,7 +3,7 @@
 #include "tools/keyboard.h"
 #include "tools/terminal.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

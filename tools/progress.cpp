@@ -2,7 +2,7 @@
 
 #include "tools/terminal.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

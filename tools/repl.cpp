@@ -5,7 +5,7 @@
 #include "tools/keyboard.h"
 #include "tools/line_editor.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace ravel::tools {
 namespace {

@@ -1,6 +1,6 @@
 #include "tools/terminal.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 

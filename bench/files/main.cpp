@@ -2,7 +2,7 @@
 
 #include <ravel/files.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <ctime>

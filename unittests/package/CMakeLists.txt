@@ -15,7 +15,7 @@ else()
   message(WARNING "The packages will be tested with one compiler only")
 endif()
 
-foreach(way installed tarball)
+foreach(way installed tarball git)
   add_test(NAME package-${way}
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check ${way} ${PROJECT_BINARY_DIR} $<TARGET_SONAME_FILE:ptxsim> ${compilers})
   set_tests_properties(package-${way} PROPERTIES SKIP_RETURN_CODE 77)
