@@ -29,7 +29,7 @@ std::string type_of_items(const Handmade &made) { return imported(made).type().e
 /// Pseudo-random digits.
 std::string digits(int count, int seed) {
   std::string text;
-  for (int i = 0; i < count; ++i)
+  for (std::int64_t i = 0; i < count; ++i)
     text += (i * i + seed * i) % 7 < 3 ? '0' : '1';
   return text;
 }
