@@ -65,26 +65,6 @@ void expect_equal_lengths(const std::vector<ColumnLength> &columns) {
   throw_all(std::move(faults));
 }
 
-/// `path` is that of the struct of columns, for messages.
-Array zip_as(const std::vector<Column> &columns, Kind kind, const std::string &path) {
-  if (columns.empty())
-    fail(Fault::bad_layout, "an array of records needs at least one column");
-  Composer composer;
-  std::vector<LayoutNode> items;
-  std::vector<Field> fields;
-  std::vector<Type> members;
-  std::vector<ColumnLength> lengths;
-  for (const auto &[name, values] : columns) {
-    items.push_back(composer.adopt_items(values, path + name));
-    fields.push_back({name, members.emplace_back(items.back().type)});
-    lengths.push_back({path + name, values.size()});
-  }
-  expect_equal_lengths(lengths);
-  LayoutNode record(kind == Kind::tuple ? Type::tuple(members) : Type::record(std::move(fields)));
-  record.children = std::move(items);
-  return finish_checked(composer, composer.list_of(std::move(record), lengths.front().length));
-}
-
 Array columns_of(const Argument &owner, const LayoutNode &node) {
   if (is_sequence(node.type))
     return view_of(owner, node);
@@ -156,7 +136,38 @@ Array detail::borrow_columns(const Argument &struct_of_columns) {
   return columns_of(struct_of_columns, struct_of_columns.layout_tree());
 }
 
-Array zip(const std::vector<Column> &columns) { return zip_as(columns, Kind::record, ""); }
+Array detail::zip_as(const std::vector<Column> &columns, Kind kind, const std::string &path) {
+  if (columns.empty())
+    fail(Fault::bad_layout, "an array of records needs at least one column");
+  Composer composer;
+  std::vector<LayoutNode> items;
+  std::vector<Field> fields;
+  std::vector<Type> members;
+  std::vector<ColumnLength> lengths;
+  for (const auto &[name, values] : columns) {
+    items.push_back(composer.adopt_items(values, path + name));
+    fields.push_back({name, members.emplace_back(items.back().type)});
+    lengths.push_back({path + name, values.size()});
+  }
+  expect_equal_lengths(lengths);
+  LayoutNode record(kind == Kind::tuple    ? Type::tuple(members)
+                    : kind == Kind::option ? Type::option(members.back())
+                                           : Type::record(std::move(fields)));
+  record.children = std::move(items);
+  // Copies count on an owned row under a null being empty, and these need not be.
+  if (kind == Kind::option)
+    for_each_node(record, [](LayoutNode &node) { node.owns_items = false; });
+  return finish_checked(composer, composer.list_of(std::move(record), lengths.front().length));
+}
+
+Array zip(const std::vector<Column> &columns) { return zip_as(columns, Kind::record); }
+
+Array detail::fixed_arrays_over(const Array &items, std::int64_t length, std::int64_t count) {
+  Composer composer;
+  LayoutNode array(Type::fixed_array(items.type().element(), length));
+  array.children.push_back(composer.adopt_items(items.slice(0, checked_product(length, count)), "items"));
+  return finish_checked(composer, composer.list_of(std::move(array), count));
+}
 
 Array detail::lists_over(const Array &offsets, const Array &items, Offsets trust) {
   const Type type = offsets.type().element();

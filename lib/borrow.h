@@ -19,6 +19,11 @@ ItemRange item_range(std::span<const std::int64_t> shape, std::span<const std::i
 /// The same data, which kernels may only read.
 RAVEL_API Array immutable_view(const Array &array);
 
+/// `zip`, which makes tuples too, and options from the columns `has_value` and `value`. `path` is for messages.
+RAVEL_API Array zip_as(const std::vector<Column> &columns, Kind kind, const std::string &path = {});
+/// The first `count` fixed arrays of `length` that contiguous items make.
+RAVEL_API Array fixed_arrays_over(const Array &items, std::int64_t length, std::int64_t count);
+
 Array borrow_container(const Argument &container);
 Array borrow_columns(const Argument &struct_of_columns);
 

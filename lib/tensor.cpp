@@ -153,18 +153,6 @@ std::int64_t step_of(const LayoutNode &node) {
   return step_of(node.children.front()) * (is_split ? node.type.length() : 1);
 }
 
-/// The offset of the byte after its last.
-std::int64_t end_of(const LayoutNode &node) {
-  if (node.type.kind() == Kind::scalar)
-    return node.site.offset + size_of(node.type.scalar());
-  if (node.type.kind() == Kind::opaque)
-    return node.site.offset + static_cast<std::int64_t>(node.type.node().object.size);
-  std::int64_t end = 0;
-  for (const LayoutNode &child : node.children)
-    end = std::max(end, end_of(child));
-  return end + (node.type.kind() == Kind::fixed_array ? (node.type.length() - 1) * node.element_bytes : 0);
-}
-
 } // namespace
 
 const LayoutNode &tensor_item(LayoutNode tree) { return intern(std::move(tree)); }
@@ -191,10 +179,11 @@ Tensor as_column(Tensor tensor) {
     fail(Fault::bad_layout, fmt::format("the items of a column do not follow each other along axis {}", axis),
          "make a copy in row-major order");
   };
+  const bool is_empty = std::ranges::count(tensor.shape, 0) > 0; // and so its strides mean nothing
   for (std::size_t axis = tensor.shape.size() - 1; axis > 0; --axis) {
     const std::int64_t length = tensor.shape[axis];
     LayoutNode row(Type::fixed_array(tensor.item->type, length));
-    row.element_bytes = length > 1 ? tensor.strides[axis] : tensor.item_bytes;
+    row.element_bytes = length > 1 && !is_empty ? tensor.strides[axis] : tensor.item_bytes;
     if (row.element_bytes < tensor.item_bytes)
       refuse(axis);
     tensor.item_bytes = length > 0 ? (length - 1) * row.element_bytes + tensor.item_bytes : 0;
@@ -202,7 +191,7 @@ Tensor as_column(Tensor tensor) {
     row.children.push_back(*tensor.item);
     tensor.item = &intern(std::move(row));
   }
-  if (tensor.shape.size() > 1 && tensor.shape[0] > 1 && tensor.strides[0] < tensor.item_bytes)
+  if (tensor.shape.size() > 1 && tensor.shape[0] > 1 && !is_empty && tensor.strides[0] < tensor.item_bytes)
     refuse(0);
   tensor.shape = tensor.shape.first(1);
   tensor.strides = tensor.strides.first(1);
@@ -266,16 +255,16 @@ std::optional<ArrayAsTensor> ArrayAsTensor::of(const Array &array) {
   for_each_node(item, [&](LayoutNode &node) { node.site.offset -= node.is_leaf() ? finder.first : 0; });
 
   const std::int64_t address = data.slot(*finder.slot) + finder.first + data.first(root, data.root()).item * step;
-  ArrayAsTensor tensor{&intern(std::move(item)), 0, address, array.shape(), {}, finder.read_only};
+  ArrayAsTensor tensor{&intern(std::move(item)), step - finder.first, address, array.shape(), {}, finder.read_only};
   for (int axis = 0; axis < root.type.rank(); ++axis)
     tensor.strides.push_back(data.stride(root, data.root(), axis) * step);
   // The characters of a text stay together.
   while (tensor.item->type.kind() == Kind::fixed_array && tensor.item->type.element().kind() != Kind::opaque) {
     tensor.shape.push_back(tensor.item->type.length());
     tensor.strides.push_back(tensor.item->element_bytes);
+    tensor.room = tensor.item->element_bytes;
     tensor.item = &intern(tensor.item->element());
   }
-  tensor.item_bytes = end_of(*tensor.item);
   return tensor;
 }
 

@@ -59,7 +59,7 @@ struct RAVEL_API ArrayAsTensor {
   static std::optional<ArrayAsTensor> of(const Array &array);
 
   const LayoutNode *item;
-  std::int64_t item_bytes;
+  std::int64_t room; ///< the bytes from an item's first leaf to where the next item may begin
   std::int64_t address;
   std::vector<std::int64_t> shape;
   std::vector<std::int64_t> strides;

@@ -54,13 +54,6 @@ std::optional<Array> own_array(nb::handle value, Spacing spacing) {
 
 std::string class_name(nb::handle value) { return nb::inst_name(value).c_str(); }
 
-Datum plain_value(nb::handle ndarray) {
-  const Array one = from_numpy(ndarray, Spacing::variable);
-  if (!one.type().element().is_plain())
-    return {Type::opaque(one.type().element().text(), "holds text or objects")};
-  return script::item_of({.type = one.type(), .array = one}, 0);
-}
-
 } // namespace
 
 Array to_array(nb::handle value, Spacing spacing) {
@@ -138,9 +131,9 @@ Datum Arguments::datum_of(nb::handle value, int depth) {
   if (PyUnicode_Check(value.ptr()))
     return {Type::opaque("string", "is text")};
   if (const nb::object boxed = boxed_scalar(value))
-    return plain_value(boxed);
+    return single_value(boxed, depth);
   if (is_ndarray(value) && tensor_of(value).shape.empty())
-    return plain_value(value);
+    return single_value(value, depth);
   if (PyComplex_Check(value.ptr()))
     return {.type = Type::complex(Scalar::f64),
             .parts = {{Scalar::f64, word_of(PyComplex_RealAsDouble(value.ptr())), true},
@@ -163,6 +156,19 @@ Datum Arguments::datum_of(nb::handle value, int depth) {
   note_device(*array);
   borrows_from_gpu_ |= is_foreign && gpu_ && array->device().is_gpu();
   return {.type = array->type(), .array = array};
+}
+
+Datum Arguments::single_value(nb::handle ndarray, int depth) {
+  const Array one = from_numpy(ndarray, Spacing::variable);
+  const Type type = one.type().element();
+  if (type.is_plain())
+    return script::item_of({.type = one.type(), .array = one}, 0);
+  if (type.kind() != Kind::record)
+    return {type.kind() == Kind::opaque ? Type::opaque(type.text(), type.reason()) : Type::opaque("string", "is text")};
+  nb::dict fields;
+  for (const Field &field : type.fields())
+    fields[nb::cast(field.name)] = ndarray[nb::cast(field.name)];
+  return datum_of(fields, depth + 1);
 }
 
 void Arguments::note_device(const Array &array) {

@@ -48,6 +48,7 @@ private:
   Argument convert(nb::handle value);
   std::optional<Argument> as_struct(nb::handle value);
   script::Datum datum_of(nb::handle value, int depth = 0);
+  script::Datum single_value(nb::handle ndarray, int depth);
   void note_device(const Array &array);
 
   detail::Scratch<8192> scratch_;

@@ -72,9 +72,9 @@ void bind_classes(nb::module_ &module) {
       .def("__getitem__", &Array::field)
       .def("__getitem__", &sliced)
       .def("__getitem__", &item_at)
-      .def("flatten", &Array::flatten, nb::call_guard<nb::gil_scoped_release>())
+      .def("flatten", &Array::flatten, nb::call_guard<ReleasedGil>())
       .def(
-          "to_json", [](const Array &self) { return to_json(self); }, nb::call_guard<nb::gil_scoped_release>())
+          "to_json", [](const Array &self) { return to_json(self); }, nb::call_guard<ReleasedGil>())
       .def("__repr__", &summary)
       .def(
           "__array__",
@@ -87,7 +87,7 @@ void bind_classes(nb::module_ &module) {
 
 void bind_views(nb::module_ &module) {
   module.def("to_array", [](nb::handle value) { return to_array(value); }, "value"_a.none());
-  module.def("column", [](nb::handle value) { return to_array(value, Spacing::fixed); }, "value"_a);
+
   module.def(
       "zip",
       [](const nb::dict &columns) {
@@ -114,15 +114,26 @@ void bind_views(nb::module_ &module) {
       "value"_a, "name"_a = "value");
 }
 
-/// Copies that stand in for another library's data. Nobody would see a write to them.
+/// What stands in for other libraries' arrays. Copies are read-only, since nobody would see a write to them.
 void bind_stand_ins(nb::module_ &module) {
-  const nb::call_guard<nb::gil_scoped_release> unlocked;
+  module.def("column", [](nb::handle value) { return to_array(value, Spacing::fixed); }, "value"_a);
+  module.def("fixed_arrays", &detail::fixed_arrays_over, "items"_a, "length"_a, "count"_a);
+  module.def(
+      "options",
+      [](const Array &present, const Array &values) {
+        return detail::zip_as({{"has_value", present}, {"value", values}}, Kind::option);
+      },
+      "present"_a, "values"_a);
+  const nb::call_guard<ReleasedGil> unlocked;
   module.def(
       "read_only_join",
       [](const std::vector<Array> &chunks) {
         return detail::immutable_view(concatenate(cpu(), std::vector<Argument>(chunks.begin(), chunks.end())));
       },
       "chunks"_a, unlocked);
+  module.def(
+      "read_only_zero",
+      [](const Array &like) { return detail::immutable_view(zeros(cpu(), like.type().element(), {1})); }, "like"_a);
   module.def(
       "read_only_take",
       [](const Array &items, const Array &indices) {

@@ -9,7 +9,7 @@ namespace ravel::python {
 using namespace nb::literals;
 
 void bind_devices(nb::module_ &module) {
-  const nb::call_guard<nb::gil_scoped_release> unlocked;
+  const nb::call_guard<ReleasedGil> unlocked;
   nb::class_<Device>(module, "Device")
       .def_prop_ro("name", &Device::name)
       .def_prop_ro("is_gpu", &Device::is_gpu)

@@ -12,19 +12,25 @@ using namespace nb::literals;
 
 namespace {
 
-/// Text is a fixed array of these, which an `Array` can carry along whatever its length.
-template <class Char> Type character_type() {
-  static const Type type({.kind = Kind::opaque,
-                          .name = sizeof(Char) == 1 ? "string_byte" : "string_char",
-                          .reason = "is text",
-                          .object = {.size = sizeof(Char),
-                                     .construct = [](void *at) { std::memset(at, 0, sizeof(Char)); },
-                                     .assign = [](void *to, const void *from) { std::memmove(to, from, sizeof(Char)); },
-                                     .destroy = [](void *) {}}});
-  return type;
+/// An opaque leaf of plain bytes, which an `Array` can carry along.
+template <std::size_t Bytes> Type carried(std::string name, std::string reason) {
+  return Type({.kind = Kind::opaque,
+               .name = std::move(name),
+               .reason = std::move(reason),
+               .object = {.size = Bytes,
+                          .construct = [](void *at) { std::memset(at, 0, Bytes); },
+                          .assign = [](void *to, const void *from) { std::memmove(to, from, Bytes); },
+                          .destroy = [](void *) {}}});
 }
 
-bool is_character(Type type) { return type == character_type<char>() || type == character_type<char32_t>(); }
+// Text is a fixed array of one of these, whatever its length.
+Type byte_type() { return carried<1>("string_byte", "is text"); }
+Type character_type() { return carried<4>("string_char", "is text"); }
+bool is_character(Type type) { return type == byte_type() || type == character_type(); }
+
+/// As a plain integer it would lose its unit, and could be copied into one of another unit.
+Type time_type(std::string name) { return carried<8>(std::move(name), "is a time, which view('i8') makes a number"); }
+bool is_time(Type type) { return type.kind() == Kind::opaque && type == time_type(type.text()); }
 
 std::string numpy_name(Scalar type) {
   const char *kind = type == Scalar::bf16 ? "bfloat" : is_float(type) ? "float" : is_signed(type) ? "int" : "uint";
@@ -48,7 +54,7 @@ LayoutNode repeated(LayoutNode element, std::int64_t element_bytes, std::int64_t
 LayoutNode pack(Type type, std::int64_t &offset) {
   if (type.kind() == Kind::scalar)
     return leaf(type, std::exchange(offset, offset + size_of(type.scalar())));
-  if (is_character(type))
+  if (is_character(type) || is_time(type))
     return leaf(type, std::exchange(offset, offset + type.node().object.size));
   if (type.kind() == Kind::fixed_array) {
     const std::int64_t first = offset;
@@ -73,8 +79,7 @@ std::optional<Type> number_named(const std::string &name) {
       return static_cast<Scalar>(i);
   if (name == "complex64" || name == "complex128")
     return Type::complex(name == "complex64" ? Scalar::f32 : Scalar::f64);
-  if (name.starts_with("datetime64") || name.starts_with("timedelta64"))
-    return Scalar::i64;
+
   return std::nullopt;
 }
 
@@ -115,9 +120,11 @@ LayoutNode place(nb::handle dtype, std::int64_t offset, int depth = 0) {
     return pack(*number, offset);
   const auto kind = nb::cast<std::string>(dtype.attr("kind"));
   if (kind == "U")
-    return repeated(leaf(character_type<char32_t>(), offset), 4, bytes / 4);
+    return repeated(leaf(character_type(), offset), 4, bytes / 4);
   if (kind == "S")
-    return repeated(leaf(character_type<char>(), offset), 1, bytes);
+    return repeated(leaf(byte_type(), offset), 1, bytes);
+  if (kind == "M" || kind == "m")
+    return leaf(time_type(name), offset);
   if (name.starts_with("void"))
     return repeated(leaf(Scalar::u8, offset), 1, bytes);
   return opaque(nb::cast<bool>(dtype.attr("hasobject")) ? "refers to memory outside the array"
@@ -135,12 +142,14 @@ std::int64_t first_byte(const LayoutNode &node) {
 nb::object describe(const LayoutNode &node, std::optional<std::int64_t> bytes) {
   const nb::object dtype = nb::module_::import_("numpy").attr("dtype");
   const Type type = node.type;
-  if (type.kind() == Kind::scalar)
-    return dtype(numpy_name(type.scalar()));
+  if (type == Scalar::bf16)
+    return dtype(nb::module_::import_("ml_dtypes").attr("bfloat16"));
+  if (node.is_leaf())
+    return dtype(is_time(type) ? type.text() : numpy_name(type.scalar()));
   if (type.is_complex() && node.children[1].site.offset == node.children[0].site.offset + size_of(part_of(type)))
     return dtype("complex" + std::to_string(2 * bits_of(part_of(type))));
   if (type.kind() == Kind::fixed_array && is_character(type.element()))
-    return dtype((type.element() == character_type<char>() ? "S" : "U") + std::to_string(type.length()));
+    return dtype((type.element() == byte_type() ? "S" : "U") + std::to_string(type.length()));
   if (type.kind() == Kind::fixed_array) {
     const nb::object element = describe(node.element(), node.element_bytes);
     return dtype(nb::make_tuple(element.attr("base"), nb::make_tuple(type.length()) + element.attr("shape")));
@@ -164,9 +173,9 @@ nb::object describe(const LayoutNode &node, std::optional<std::int64_t> bytes) {
 
 const LayoutNode &item_of(nb::handle dtype) { return tensor_item(place(dtype, 0)); }
 
-nb::object dtype_of(const LayoutNode &item, std::int64_t item_bytes) {
-  packed_item(item.type);
-  return describe(item, item_bytes);
+nb::object dtype_of(const LayoutNode &item) {
+  packed_item(item.type); // refuses what has no dtype
+  return describe(item, std::nullopt);
 }
 
 std::pair<const LayoutNode *, std::int64_t> packed_item(Type type) {

@@ -71,7 +71,7 @@ void bind_errors(nb::module_ & /*module*/) {
   });
   on_warning([](const std::string &message) {
     const nb::gil_scoped_acquire held;
-    if (PyErr_WarnEx(PyExc_RuntimeWarning, message.c_str(), 1) != 0)
+    if (held && PyErr_WarnEx(PyExc_RuntimeWarning, message.c_str(), 1) != 0)
       throw nb::python_error();
   });
 }

@@ -45,8 +45,8 @@ Callable kernel_of(const Module &module, const std::optional<std::string> &name,
                  .advice = names.empty() ? "write one as kernel name(a, b) { ... }"
                                          : "name one, as in ravel.Module(text).kernel('" + names.front() + "')"});
   const auto print = [](const std::string &line) {
-    const nb::gil_scoped_acquire held;
-    nb::print(nb::cast(line));
+    if (const nb::gil_scoped_acquire held; held)
+      nb::print(nb::cast(line));
   };
   return {module.kernel(name ? *name : names.front(),
                         {.floats = named<Floats>(floats, "floats", {"contracted", "strict", "fast_math"}),
@@ -81,7 +81,7 @@ PyObject *call(PyObject *self, PyObject *const *values, std::size_t count_and_fl
     return launched;
   });
   return to_python(result).release().ptr();
-} catch (...) {
+} catch (const std::exception &) {
   // Only a bound function translates exceptions.
   const nb::object rethrow = nb::cpp_function([thrown = std::current_exception()] { std::rethrow_exception(thrown); });
   return PyObject_CallNoArgs(rethrow.ptr());

@@ -3,6 +3,7 @@
 
 NB_MODULE(_core, module) { // NOLINT(performance-unnecessary-value-param)
   using namespace ravel::python;
+  nb::set_leak_warnings(false); // a daemon thread holds its objects to the end
   import_numpy();
   bind_errors(module);
   bind_devices(module);

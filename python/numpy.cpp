@@ -67,10 +67,8 @@ KnownDtypes *const known_dtypes = new KnownDtypes;
 
 std::shared_ptr<void> owning(nb::handle object) {
   return {object.inc_ref().ptr(), [](PyObject *held) {
-            if (!nb::is_alive())
-              return;
-            const nb::gil_scoped_acquire locked;
-            Py_DECREF(held);
+            if (const nb::gil_scoped_acquire locked; locked)
+              Py_DECREF(held);
           }};
 }
 
@@ -118,11 +116,12 @@ Array from_numpy(nb::handle ndarray, Spacing spacing) {
 nb::object to_numpy(const Array &array, nb::handle owner, std::optional<bool> copy) {
   const std::optional<ArrayAsTensor> view =
       copy == true || array.device().is_gpu() ? std::nullopt : ArrayAsTensor::of(array);
-  if (view) {
-    const nb::object result = nb::steal(PyArray_NewFromDescr(
-        &PyArray_Type, reinterpret_cast<PyArray_Descr *>(dtype_of(*view->item, view->item_bytes).release().ptr()),
-        static_cast<int>(view->shape.size()), view->shape.data(), view->strides.data(), pointer_at(view->address),
-        view->read_only ? 0 : NPY_ARRAY_WRITEABLE, nullptr));
+  nb::object dtype = view ? dtype_of(*view->item) : nb::object();
+  if (view && nb::cast<std::int64_t>(dtype.attr("itemsize")) <= view->room) {
+    const nb::object result =
+        nb::steal(PyArray_NewFromDescr(&PyArray_Type, reinterpret_cast<PyArray_Descr *>(dtype.release().ptr()),
+                                       static_cast<int>(view->shape.size()), view->shape.data(), view->strides.data(),
+                                       pointer_at(view->address), view->read_only ? 0 : NPY_ARRAY_WRITEABLE, nullptr));
     if (!result || PyArray_SetBaseObject(reinterpret_cast<PyArrayObject *>(result.ptr()), owner.inc_ref().ptr()) < 0)
       throw nb::python_error();
     return result;
@@ -132,7 +131,7 @@ nb::object to_numpy(const Array &array, nb::handle owner, std::optional<bool> co
 
   const auto [item, item_bytes] = packed_item(array.type().element());
   const std::vector<std::int64_t> shape = array.shape();
-  const nb::object result = nb::module_::import_("numpy").attr("zeros")(shape, dtype_of(*item, item_bytes));
+  const nb::object result = nb::module_::import_("numpy").attr("zeros")(shape, dtype_of(*item));
   // NumPy has made further axes of any fixed array.
   const Tensor all = tensor_of(result);
   TensorArgument held;

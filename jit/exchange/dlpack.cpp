@@ -112,11 +112,12 @@ ArrayAsTensor numbers_of(const Array &array) {
   if (!dtype_of(number))
     fail(Fault::type, fmt::format("DLPack holds only numbers, and this array is {}", array.type().text()),
          "take one field, or flatten its lists");
+  const std::int64_t item_bytes = dtype_of(number)->bits / 8;
   if (!view || view->item != &number_item(number) ||
-      std::ranges::any_of(view->strides, [&](std::int64_t bytes) { return bytes % view->item_bytes != 0; }))
+      std::ranges::any_of(view->strides, [&](std::int64_t bytes) { return bytes % item_bytes != 0; }))
     fail(Fault::bad_layout, "DLPack cannot describe how these items are spaced", "make a copy in the layout aos");
   for (std::int64_t &stride : view->strides)
-    stride /= view->item_bytes;
+    stride /= item_bytes;
   return std::move(*view);
 }
 

@@ -2,6 +2,8 @@
 
 #include "kernels-ir/builder/option.h"
 
+#include "lib/hidden_nulls.h"
+
 #include <ravel/option.h>
 
 #include <fmt/format.h>
@@ -73,7 +75,10 @@ using namespace ir;
 
 Value is_null(const Operand &option) {
   Trace &t = Trace::at(option.where);
-  const Id present = t.use(presence(t, settled_option(t, option)).op);
+  const Term given = settled_option(t, option);
+  if (hides_nulls(payload_of(given.type)))
+    t.note_opaque(payload(t, given), "read");
+  const Id present = t.use(presence(t, given).op);
   return t.value(scalar_term(t, t.out.apply(Code::bit_xor, {present, t.out.constant(Scalar::boolean, 1)})));
 }
 

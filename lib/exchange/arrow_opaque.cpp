@@ -1,5 +1,6 @@
 #include "lib/exchange/arrow_opaque.h"
 
+#include "lib/hidden_nulls.h"
 #include "lib/memo.h"
 
 #include <fmt/format.h>
@@ -27,6 +28,12 @@ std::string text_of(const ArrowField &field) {
   for (const ArrowField &child : field.children)
     text += fmt::format("{}{:?}: {}", &child == field.children.data() ? "<" : ", ", child.name, text_of(child));
   return field.children.empty() ? text : text + ">";
+}
+
+/// Their nulls are not, or not all, in a bitmap of their own.
+bool has_nulls_inside(ArrowForm form) {
+  using enum ArrowForm;
+  return form == null || form == sparse_union || form == dense_union || form == run_ends || form == dictionary;
 }
 
 /// What stands for all fields of the same text, which differ in these.
@@ -61,8 +68,9 @@ std::string_view ArrowColumn::text(std::int64_t entry) const {
 Type opaque_type_for(const ArrowField &field) {
   if (field.is_text())
     return Type::string();
-  const Type type =
-      opaque_type("arrow::" + text_of(field), "is an Arrow type that Ravel only carries along", cell_object);
+  const std::string_view reason =
+      has_nulls_inside(field.form) ? nulls_are_inside : "is an Arrow type that Ravel only carries along";
+  const Type type = opaque_type("arrow::" + text_of(field), std::string(reason), cell_object);
   cell_fields().get(&type.node(), [&] { return generalized(field); });
   return type;
 }

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ravel import _core
+from ravel._numpy import read_only
 
 # A view, or a function that copies. Copies are not kept, since the NumPy arrays behind
 # a layout can still change.
@@ -20,14 +21,8 @@ def adopt(layout: Any) -> _core.Array:
     if plan is None:
         # A plan must not keep its layout alive, so it is made from a twin.
         plan = _plans[id(layout)] = _plan(layout.copy())
-        weakref.finalize(layout, _plans.pop, id(layout))
+        weakref.finalize(layout, _plans.pop, id(layout), None)
     return _follow(plan)
-
-
-def read_only(data: Any) -> np.ndarray:
-    view = np.asarray(data).view()
-    view.flags.writeable = False
-    return view
 
 
 def _follow(plan: _Plan) -> _core.Array:
@@ -38,6 +33,15 @@ def _combined(make: Callable[..., _core.Array], *parts: _Plan) -> _Plan:
     if any(map(callable, parts)):
         return lambda: make(*map(_follow, parts))
     return make(*parts)
+
+
+def _while_unchanged(make: Callable[[Any], _Plan], node: Any, *indices: Any) -> _Plan:
+    """For a plan that is worked out from indices, which is dearer than comparing them."""
+    contents = [np.asarray(each.data).tobytes for each in indices]
+    before, plan = [each() for each in contents], make(node)
+    return lambda: _follow(
+        plan if [each() for each in contents] == before else make(node)
+    )
 
 
 def _plan(node: Any) -> _Plan:
@@ -60,7 +64,20 @@ def _plan(node: Any) -> _Plan:
         case contents.IndexedArray():
             return _picked(_plan(node.content), node.index.data)
         case contents.ListArray() | contents.ListOffsetArray():
-            return _scattered_rows(node)
+            return _while_unchanged(_scattered_rows, node, node.starts, node.stops)
+        case contents.RegularArray():
+            size, count = node.size, node.length
+            return _combined(
+                lambda items: _core.fixed_arrays(items, size, count),
+                _plan(node.content),
+            )
+        case contents.ByteMaskedArray() | contents.BitMaskedArray():
+            values = _plan(node.content[: node.length])
+            return _combined(_core.options, _presence(node), values)
+        case contents.IndexedOptionArray():
+            return _while_unchanged(_picked_or_null, node, node.index)
+        case contents.EmptyArray():
+            return _numbers(np.empty(0))
     return _through_arrow(node)
 
 
@@ -76,6 +93,32 @@ def _numbers(data: Any) -> _Plan:
 def _picked(items: _Plan, indices: Any) -> _Plan:
     at = _core.to_array(np.asarray(indices))
     return lambda: _core.read_only_take(_follow(items), at)
+
+
+def _presence(node: Any) -> _Plan:
+    mask, valid_when = np.asarray(node.mask.data).view(np.uint8), node.valid_when
+    if hasattr(node, "lsb_order"):
+        order: Any = "little" if node.lsb_order else "big"
+        count = node.length
+        return lambda: _flags(
+            np.unpackbits(mask, count=count, bitorder=order) == valid_when
+        )
+    if valid_when and mask.max(initial=0) <= 1:
+        return _flags(mask.view(bool))
+    return lambda: _flags((mask != 0) == valid_when)
+
+
+def _flags(flags: np.ndarray) -> _core.Array:
+    return _follow(_numbers(flags))
+
+
+def _picked_or_null(node: Any) -> _Plan:
+    indices = np.asarray(node.index.data)
+    items = _plan(node.content)
+    if node.content.length == 0:  # a null takes item 0, so there must be one
+        items = _core.read_only_zero(_follow(items))
+    values = _picked(items, np.maximum(indices, 0))
+    return _combined(_core.options, _flags(indices >= 0), values)
 
 
 def _scattered_rows(node: Any) -> _Plan:

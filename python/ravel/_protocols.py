@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ravel import _awkward, _core
+from ravel._numpy import read_only
 
 _DLPACK_CUDA = (2, 13)  # device and managed memory
 
@@ -44,7 +45,7 @@ def adopt(value: Any) -> _core.Array | np.ndarray | None:
     if hasattr(value, "__dlpack__"):
         return _from_dlpack(value, writable=False)
     if isinstance(value, (list, range)) or hasattr(value, "__array__"):
-        return _awkward.read_only(value)
+        return read_only(value)
     try:
         return np.asarray(memoryview(value))
     except TypeError:

@@ -250,3 +250,19 @@ def test_a_failing_reader_gives_its_own_message():
 
     with pytest.raises(ravel.Error, match=r"(?s)chunk 1.*the tape ran out"):
         ravel.chunks(pa.RecordBatchReader.from_batches(batch.schema, batches()))
+
+
+@pytest.mark.parametrize(
+    "array",
+    [
+        pa.array([None, None]),
+        pa.RunEndEncodedArray.from_arrays([2], pa.array([None], pa.int8())),
+        pa.DictionaryArray.from_arrays([0, None], pa.array([None], pa.string())),
+        pa.UnionArray.from_sparse(pa.array([0], pa.int8()), [pa.array([None], "i1")]),
+    ],
+    ids=lambda array: str(array.type),
+)
+def test_nulls_that_no_bitmap_shows_are_not_taken_for_values(array):
+    with pytest.raises(ravel.Error, match="keeps nulls among") as raised:
+        ravel.kernel("kernel k(a) { return is_null(a[0]) }")(array)
+    assert raised.value.paths == ["a[]"]

@@ -54,6 +54,40 @@ def test_kernels_agree_with_awkward(change, device):
     assert ak.from_arrow(pa.array(ravel.asarray(a))).tolist() == a.tolist()
 
 
+@pytest.mark.parametrize("layout", [ravel.Layout.aos(), ravel.Layout.soa()])
+def test_options_and_regular_dimensions_of_any_data(layout, device):
+    table = np.array([(i, i * 1j) for i in range(6)], [("n", "i2"), ("z", "c16")])
+    records = ak.from_numpy(table)
+    keep = np.arange(6) % 3 != 1
+    regular = ak.to_regular(ak.unflatten(records, 2))
+    for a in (
+        ak.mask(records, keep),
+        ak.mask(records, keep, valid_when=False),
+        ak.Array(ak.mask(records.n, keep).layout.to_BitMaskedArray(True, True)),
+        regular,
+        regular[[2, None, 0]],
+        ak.from_numpy(np.ones((6, 3)))[np.zeros(6, bool)],
+        ak.Array([None, None]),
+        ak.Array([[1, None], None, []]),
+        ak.Array([["a"], None])[1:],
+        ak.to_packed(ak.Array([["a"], None])[1:]),
+    ):
+        assert as_lists(ravel.asarray(a)) == a.tolist()
+        assert as_lists(ravel.to(device, a, layout)) == a.tolist()
+        nulls = ravel.kernel("""kernel k(a) {
+          var n = 0
+          parallel i in 0..len(a) reduce(n: +) { n += i64(is_null(a[i])) }
+          return n
+        }""")
+        assert nulls(a, device=device) == a.tolist().count(None)
+
+
+def as_lists(value):
+    if isinstance(value, (list, ravel.Array)):
+        return [as_lists(each) for each in value]
+    return value
+
+
 def test_tuples_are_records_with_numbers_for_names():
     pairs = ak.combinations(ak.Array([[1, 2, 3j], []]), 2)
     last = ravel.kernel("kernel k(a) { return a[0][2].0 * a[0][2].1 }")
@@ -89,3 +123,12 @@ def test_nothing_outlives_the_array(cut):
     del x, rows
     gc.collect()
     assert watch() is None
+
+
+def test_a_change_to_the_bounds_of_rows_is_seen():
+    starts, stops = np.array([0, 2]), np.array([2, 4])
+    bounds = map(ak.index.Index64, (starts, stops))
+    rows = ak.Array(ak.contents.ListArray(*bounds, ak.to_layout(np.arange(4))))
+    assert ravel.asarray(rows).to_json() == "[[0,1],[2,3]]"
+    stops[0] = 1
+    assert ravel.asarray(rows).to_json() == "[[0],[2,3]]"

@@ -150,6 +150,26 @@ def test_other_threads_run_while_a_kernel_does():
     assert flags[2] == 1
 
 
+@pytest.mark.parametrize("work", ["kernel(a)", "fresh()(a)", "kernel(rows)"])
+def test_python_exits_cleanly_while_a_daemon_thread_calls(work):
+    program = f"""
+import threading, numpy as np, ravel
+fresh = lambda: ravel.kernel("kernel k(a) {{ return sum(a) }}", disk_cache=False)
+kernel, a, rows, called = fresh(), np.zeros(100_000), range(9), threading.Semaphore(0)
+def loop():
+    while True:
+        {work}
+        called.release()
+threading.Thread(target=loop, daemon=True).start()
+for _ in range(3):
+    called.acquire()
+"""
+    result = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, check=False
+    )
+    assert (result.returncode, result.stderr) == (0, b"")
+
+
 @pytest.mark.parametrize("order", ["numba, ravel", "ravel, numba"])
 def test_it_shares_a_process_with_numba(order):
     program = f"""

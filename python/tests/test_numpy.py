@@ -198,6 +198,32 @@ def test_columns_become_records_and_rows(device):
         ravel.zip({"pos": pos, "vel": vel[1:]})
 
 
+def test_times_keep_their_units(device):
+    days = np.array([("2020-01-01", 1)], [("when", "M8[D]"), ("n", "i4")])
+    assert np.asarray(ravel.to(device, days)).tolist() == days.tolist()
+    with pytest.raises(ravel.Error, match=r"datetime64\[s\]"):
+        ravel.copy(days["when"], np.zeros(1, "M8[s]"))
+    increment(days["when"].view("i8"))
+    assert str(days["when"][0]) == "2020-01-02"
+
+
+def test_an_item_may_end_in_padded_records():
+    a = ravel.zeros("{r: {x: f64, c: i8}[2]}", 3, layout=ravel.Layout.aos())
+    np.asarray(a, copy=False)["r"]["c"][2, 1] = 4
+    assert a[2]["r"][1]["c"] == 4
+
+
+def test_columns_may_be_empty():
+    records = ravel.zip({"pos": np.zeros((0, 3)), "vel": np.zeros((0, 3))})
+    step(records, 1)
+    assert np.asarray(records)["pos"].shape == (0, 3)
+
+
+def test_one_record_has_usable_fields_beside_its_text():
+    kernel = ravel.kernel("kernel k(p) { return p.vel[1] + p.tag }")
+    assert kernel(particles(2)[1]) == 11
+
+
 def test_items_are_pythons_values(device, tmp_path):
     items = [
         {"name": "é", "at": None, "hits": [1.5]},
