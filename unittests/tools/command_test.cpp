@@ -91,6 +91,9 @@ TEST_F(Command, AClosedPipeEndsAnEndlessScript) {
 }
 
 TEST_F(Command, RunningOutOfMemoryIsAMessage) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "the sanitizer cannot start under a limit on memory";
+#endif
   EXPECT_THAT(run("ulimit -v 1000000; ravel -e 'zeros(f64, 1000000000)[0]'"), fails_with("no room"));
   EXPECT_THAT(run("ulimit -v 200000; ravel </dev/zero"), fails_with("out of memory"));
 }
