@@ -33,5 +33,6 @@ if(RAVEL_BUILD_TESTS)
   add_test(NAME python-install COMMAND ${PROJECT_SOURCE_DIR}/scripts/check-pip ${Python_EXECUTABLE})
   set_tests_properties(python PROPERTIES
     ENVIRONMENT "PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR};RAVEL_CUDA_DRIVER=$<TARGET_SONAME_FILE:ptxsim>")
-  set_tests_properties(python-install PROPERTIES SKIP_RETURN_CODE 77)
+  # With this build's compiler, so that ccache has the library already.
+  set_tests_properties(python-install PROPERTIES ENVIRONMENT CXX=${CMAKE_CXX_COMPILER} SKIP_RETURN_CODE 77)
 endif()

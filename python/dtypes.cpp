@@ -13,10 +13,10 @@ using namespace nb::literals;
 namespace {
 
 /// An opaque leaf of plain bytes, which an `Array` can carry along.
-template <std::size_t Bytes> Type carried(std::string name, std::string reason) {
+template <std::size_t Bytes> Type carried(const std::string &name, const char *reason) {
   return Type({.kind = Kind::opaque,
-               .name = std::move(name),
-               .reason = std::move(reason),
+               .name = name,
+               .reason = reason,
                .object = {.size = Bytes,
                           .construct = [](void *at) { std::memset(at, 0, Bytes); },
                           .assign = [](void *to, const void *from) { std::memmove(to, from, Bytes); },
@@ -29,7 +29,7 @@ Type character_type() { return carried<4>("string_char", "is text"); }
 bool is_character(Type type) { return type == byte_type() || type == character_type(); }
 
 /// As a plain integer it would lose its unit, and could be copied into one of another unit.
-Type time_type(std::string name) { return carried<8>(std::move(name), "is a time, which view('i8') makes a number"); }
+Type time_type(const std::string &name) { return carried<8>(name, "is a time, which view('i8') makes a number"); }
 bool is_time(Type type) { return type.kind() == Kind::opaque && type == time_type(type.text()); }
 
 std::string numpy_name(Scalar type) {
