@@ -1,5 +1,6 @@
 #include "algorithms/arrays/nested.h"
 
+#include "kernels-ir/builder/option.h"
 #include "lib/data.h"
 #include "lib/diagnostics.h"
 #include "lib/views.h"
@@ -73,7 +74,7 @@ void walk_beside(const Place &to, const Place &from, FunctionRef<bool(Type, Type
   } else if (type.rank() > 0) {
     for_each_index(to, [&](Values at) { walk_beside(place_at(to, at), place_at(from, at), is_end, transfer); });
   } else if (is_option(from.type())) {
-    const Value is_present = !is_null(from);
+    const Value is_present = ir::stored_presence(from);
     to["has_value"] = is_present;
     if_(
         is_present, [&] { walk_beside(to["value"], Place(value(from).handle(), {}), is_end, transfer); },

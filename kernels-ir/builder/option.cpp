@@ -46,6 +46,11 @@ Type null_type() {
 Term presence(Trace &t, const Term &option) { return part(t, option, 0); }
 Term payload(Trace &t, const Term &option) { return part(t, option, 1); }
 
+Value stored_presence(const Operand &option) {
+  Trace &t = Trace::at(option.where);
+  return t.value(scalar_term(t, t.use(presence(t, settled_option(t, option)).op)));
+}
+
 Term as_option(Trace &t, const Term &value, Type option) {
   const bool is_deep_enough = value.type == null_type() || option_depth(value.type) >= option_depth(option);
   return is_deep_enough ? value : make_option(t, true, value);

@@ -13,6 +13,8 @@ Type null_type();
 
 Term presence(Trace &t, const Term &option);
 Term payload(Trace &t, const Term &option);
+/// The bool as it is stored, for code that only moves options. `is_null` refuses a value that may hide further nulls.
+Value stored_presence(const Operand &option);
 
 /// `value` as an option that is nested as deep as `option`: itself, or an option that holds it.
 Term as_option(Trace &t, const Term &value, Type option);
