@@ -20,7 +20,7 @@ constexpr std::int64_t most_pieces = 8192;
 
 } // namespace
 
-TaskRows::TaskRows(const Function &function, const Op &outer) {
+TaskRows::TaskRows(const Function &function, const Op &outer) : partial_words(largest_partial_size(function, outer)) {
   const std::vector<bool> known_at_launch = find_known_at_launch(function);
   function.walk(outer.blocks[0], [&](Id, const Op &op) {
     // A row in a serial loop may be met again.
@@ -28,7 +28,7 @@ TaskRows::TaskRows(const Function &function, const Op &outer) {
       rounds = std::min(rounds + 1, most_rounds);
     if (op.code != Code::parallel)
       return;
-    partial_words = std::max(partial_words, partial_size(function, op));
+
     if (known_at_launch[op.operands[0]])
       known_lengths.push_back(op.operands[0]);
     else

@@ -15,7 +15,7 @@ struct TaskRows {
 
   /// How often one warp can have its huge rows split. After that it runs them itself.
   int rounds = 0;
-  int partial_words = 0;
+  int partial_words;
   std::vector<Id> known_lengths;
   bool has_other_lengths = false;
 };

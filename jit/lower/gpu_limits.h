@@ -4,12 +4,24 @@
 
 #include "kernels-ir/analysis/schedule.h"
 
+#include <algorithm>
+
 namespace ravel::jit {
 
 /// Whether its loop holds parallel loops, which its threads share.
 inline bool has_rows(const ir::Function &function, const ir::Task &task) {
   return task.kind == ir::Task::Kind::parallel && function[task.loop].role == ir::Role::plain &&
          function.contains(function[task.loop], ir::Code::parallel);
+}
+
+/// The pieces of all the rows in a task's loop share one table of partial results, whose entries have this many words.
+inline int largest_partial_size(const ir::Function &function, const ir::Op &outer) {
+  int words = 0;
+  function.walk(outer.blocks[0], [&](ir::Id, const ir::Op &op) {
+    if (op.code == ir::Code::parallel)
+      words = std::max(words, partial_size(function, op));
+  });
+  return words;
 }
 
 /// A row goes to one thread, to a group of lanes, or past these lengths to a warp. huge_rows.cpp takes the longest.

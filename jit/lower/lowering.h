@@ -64,6 +64,8 @@ private:
     llvm::AllocaInst *request = nullptr;
     std::vector<std::pair<Id, llvm::BasicBlock *>> rows{}; ///< each loop, with where its thread goes on
 
+    int partial_words = 0;
+
     // What a state holds is known last, and is then loaded and stored at the ends of these blocks.
     llvm::BasicBlock *wakes = nullptr;
     llvm::BasicBlock *suspends = nullptr;
@@ -239,7 +241,7 @@ private:
   /// Runs `body` on this lane's numbers in [begin, end), which `size` lanes share.
   llvm::Value *for_lanes_part(llvm::Value *begin, llvm::Value *end, llvm::Value *size, bool ordered,
                               llvm::function_ref<void(llvm::Value *)> body);
-  llvm::Value *piece_result(const Op &row, llvm::Value *number);
+  llvm::Value *piece_result(llvm::Value *number);
   /// Of a ballot, or -1 if there is none.
   llvm::Value *highest_lane(llvm::Value *lanes);
   llvm::Value *lanes_where(llvm::Value *condition);

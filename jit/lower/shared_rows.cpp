@@ -77,6 +77,7 @@ void Lowering::emit_row(Id id, const Op &loop) {
 }
 
 void Lowering::emit_meeting(const Op &outer) {
+  meeting_.partial_words = largest_partial_size(f_, outer);
   emit_waking();
   const llvm::SaveAndRestore flag(has_failed_, local(b_.getInt1Ty()));
   llvm::BasicBlock *end = new_block();
@@ -175,7 +176,7 @@ void Lowering::serve_rows(const Op &outer, Id id, llvm::Value *asks) {
   despite_failure([&] { guarded(has_row, false, [&] { emit_part_of_row(id, parts, ticket, size); }); });
   fold_warp(parts, size);
   guarded(is_phase(Phase::pieces), false, [&] {
-    guarded(is_owner, false, [&] { store_partial(parts, piece_result(row, hooks_.group_number(b_))); });
+    guarded(is_owner, false, [&] { store_partial(parts, piece_result(hooks_.group_number(b_))); });
     end_task();
   });
 
@@ -192,8 +193,8 @@ void Lowering::serve_rows(const Op &outer, Id id, llvm::Value *asks) {
   b_.SetInsertPoint(done);
 }
 
-llvm::Value *Lowering::piece_result(const Op &row, llvm::Value *number) {
-  return row_table(piece_results_word, b_.CreateMul(number, like(number, partial_size(f_, row))));
+llvm::Value *Lowering::piece_result(llvm::Value *number) {
+  return row_table(piece_results_word, b_.CreateMul(number, like(number, meeting_.partial_words)));
 }
 
 /// With a ticket, it runs a piece of the row or gathers the results of all its pieces, and otherwise the whole row.
@@ -221,7 +222,7 @@ void Lowering::emit_part_of_row(Id id, const Accumulators &parts, llvm::Value *t
         b_.CreateTrunc(b_.CreateLShr(wide(b_.CreateSub(length, like(length, 1))), shift), b_.getInt32Ty());
     llvm::Value *last = b_.CreateSelect(takes_piece, first, b_.CreateAdd(ticket, others));
     forbid_unrolling(for_lanes_part(first, last, b_.getInt32(warp_size), ordered,
-                                    [&](llvm::Value *piece) { add_partial(parts, piece_result(row, piece)); }));
+                                    [&](llvm::Value *piece) { add_partial(parts, piece_result(piece)); }));
   });
   across_lanes(row, 1, parts, [&](Emit) {
     for_lanes_part(load(begin), load(end), size, ordered, [&](llvm::Value *index) {

@@ -109,7 +109,9 @@ bool NarrowValues::counts_in_halves(const Op &loop) const {
   if (loop.value > 1)
     return std::ranges::count(boxes_, &loop) > 0 &&
            std::ranges::all_of(loop.extents(), [&](Id extent) { return fits(extent); });
-  return fits(loop.operands[0]) && ranges_[loop.operands[0]].high <= limit + limit / 2;
+  // A grid's step can be as large as its count.
+  const std::int64_t most = loop.role == Role::plain ? limit + limit / 2 : limit;
+  return fits(loop.operands[0]) && ranges_[loop.operands[0]].high <= most;
 }
 
 bool NarrowValues::hold(FunctionRef<std::int64_t(Id)> value_of) const {

@@ -86,6 +86,18 @@ TEST_F(CudaHugeRows, SeveralLoopsOverOneRowAreEachSplit) {
   EXPECT_EQ(placed_out.as<Totals>(), out);
 }
 
+TEST_F(CudaDevice, HugeRowsOfLoopsWithDifferentResultsAreKeptApart) {
+  const Kernel kernel("k", {"rows", "out"}, [](Value rows, Value out) {
+    parallel(rows.size(),
+             [&](Value i) { if_(i % 2 == 0, [&] { out[i] = hash_of(rows[i]); }, [&] { out[i] = sum(rows[i]); }); });
+  });
+  const Rows<int> rows = rows_with(8, {{0, 5000}, {1, 5000}, {2, 7000}, {3, 5000}, {4, 5000}, {5, 9000}, {7, 5000}});
+  Totals found(8), expected(8);
+  kernel(cuda(), rows, found);
+  kernel(cpu(), rows, expected);
+  EXPECT_EQ(found, expected);
+}
+
 TEST_F(CudaHugeRows, LengthsThatTheLaunchKnowsAreSplitToo) {
   const Array matrix = to(cuda(), counting(3 * 70'000)).reshape({3, 70'000});
   Totals sums;

@@ -59,6 +59,12 @@ TEST_F(CudaDevice, AnIndexIsCheckedWithAllItsBits) {
                 HasSubstr("index " + std::to_string(shift - 1) + " "));
 }
 
+TEST(NarrowIndices, AGridWhoseStepCouldWrapCountsItsBlocksIn64Bits) {
+  const Module module("kernel k(count) { grid blocks 1_500_000_000 threads 1 { count[0] += 1 } }");
+  std::vector<int> count(1);
+  EXPECT_THAT(module.kernel("k").specialize(Target::cuda(90), count).text(Stage::ptx), HasSubstr("setp.lt.s64"));
+}
+
 TEST_F(CudaSimulator, WideCodeIsCompiledOnceALaunchNeedsIt) {
   const Kernel kernel("k", {"begin", "end", "seed"}, [](Value begin, Value end, Value seed) {
     return sum(3, [&](Value i) {
