@@ -2,7 +2,7 @@
 
 #include "api.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 #include <string>

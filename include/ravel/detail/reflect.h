@@ -102,7 +102,7 @@ template <class T> constexpr const char *opaque_reason() {
     return "owns memory outside the value";
   else if constexpr (requires(T view) { view.data(), view.size(); })
     return "points to memory outside the value";
-  else if constexpr (requires(T number) { number.imag(); })
+  else if constexpr (requires(T number) { requires std::is_same_v<decltype(number.imag()), typename T::value_type>; })
     return "has parts that are neither float nor double";
   else if constexpr (std::is_arithmetic_v<T>)
     return "is wider than 64 bits";
