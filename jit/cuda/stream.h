@@ -32,7 +32,9 @@ public:
   // Sharing memory with another library, on the home stream.
 
   /// Makes all streams see these bytes as this one does now.
-  void take_in(const ByteAccess &bytes) { submit({bytes}, [] {}); }
+  void take_in(const ByteAccess &bytes) {
+    submit({bytes}, [] {});
+  }
   /// Waits for all streams, and keeps their failures for the next `wait`. It is for destructors.
   void give_back() noexcept;
   /// Holds another library's stream back until the work of all streams is done. It throws if a launch failed.
