@@ -54,7 +54,10 @@ Location nowhere() {
 }
 
 Value apply_operator(const std::string &symbol, Values x, Location where) {
-  const std::array operands{language::held(x[0]), language::held(x[1])};
+  std::vector<language::Meaning> operands;
+  operands.reserve(x.size());
+  for (const Value &each : x)
+    operands.push_back(language::held(each));
   const auto no_functions = [](const language::Meaning &) { return Combiner(Combine::plus); };
   return language::as_value(language::find_builtin(symbol)->apply({operands, where, no_functions}), where);
 }
