@@ -20,7 +20,7 @@ public:
                                 const std::vector<Datum> &values, Device device);
   /// The same formula as a function of one item of each operand.
   Function of_items(const language::Expression &formula, const Operands &operands);
-  /// An operator as such a function.
+  /// An operator or a built-in function as such a function.
   Function of_items(const std::string &symbol);
   /// The function that `code` names or spells out. Its `operands` have the values `extras`.
   Function function(const language::Expression &code, const Operands &operands, std::vector<Lazy> extras);
